@@ -1,0 +1,148 @@
+// What a basis is, and the extras that one may offer.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lsq/detail/input.hpp"
+
+namespace lsq {
+
+/// A block of rows to read, and one to fill. Both are column-major.
+template <class T = double>
+using ConstRows = Eigen::Ref<const Matrix<T>>;
+template <class T = double>
+using Rows = Eigen::Ref<Matrix<T>>;
+
+/// The most columns that a basis may have. A fit keeps a few p×p matrices, 1 GiB each at this p.
+inline constexpr Index max_columns = 8192;
+
+/// `size(d)` is the number of columns for d predictors; `evaluate(x, out)` fills them for a block
+/// of rows. T is double for float and double data.
+template <class B, class T = double>
+concept Basis = std::copy_constructible<B> &&
+    requires(const B& basis, Index d, ConstRows<T> x, Rows<T> out) {
+  { basis.size(d) } -> std::convertible_to<Index>;
+  basis.evaluate(x, out);
+};
+
+/// `derivative(x, v, out)` fills the columns' derivatives with respect to predictor v.
+template <class B, class T = double>
+concept DifferentiableBasis = Basis<B, T> &&
+    requires(const B& basis, ConstRows<T> x, Index predictor, Rows<T> out) {
+  basis.derivative(x, predictor, out);
+};
+
+/// In each row only `band()` adjacent columns are not zero. `evaluate_band(x, first, out)` gives
+/// the first of them for each row, and their values.
+template <class B, class T = double>
+concept BandedBasis = Basis<B, T> &&
+    requires(const B& basis, ConstRows<T> x, std::span<Index> first, Rows<T> out) {
+  { basis.band() } -> std::convertible_to<Index>;
+  basis.evaluate_band(x, first, out);
+};
+
+/// What a column is made of. Knowing the monomials, a fit can centre them without loss.
+struct Term {
+  enum class Kind { other, constant, product };
+  Kind kind = Kind::other;
+  Index parent = -1;     ///< of a product: an earlier column, or −1 for the number 1
+  Index predictor = -1;  ///< of a product: the column is parent × this predictor
+};
+
+namespace detail {
+
+template <class B, class T>
+constexpr void require_basis() {
+  static_assert(Basis<B, T>,
+                "lsq: this type is not a basis. Pass one such as lsq::polynomial(2), or give it "
+                "`Index size(Index d) const` and `void evaluate(lsq::ConstRows<T> x, "
+                "lsq::Rows<T> out) const`, where T is double or, for such data, long double.");
+}
+
+/// The number of columns, checked against the limits.
+template <class B>
+Index checked_size(const B& basis, Index d) {
+  const auto size = static_cast<Index>(basis.size(d));
+  if (size < 1) fail("the basis has no columns");
+  if (size > max_columns) {
+    fail("the basis has more than ", max_columns, " columns, which is the limit");
+  }
+  return size;
+}
+
+/// Extra `static constexpr int static_size(int d)`: the size where the type fixes it. Both d and
+/// the result may be Eigen::Dynamic.
+template <class B>
+constexpr int static_size(int d) {
+  if constexpr (requires { B::static_size(d); }) {
+    return B::static_size(d);
+  } else {
+    return Eigen::Dynamic;
+  }
+}
+
+/// Extra `terms(d, out)`: describes the columns. `out` has one default Term for each.
+template <class B>
+void describe_terms(const B& basis, Index d, std::span<Term> out) {
+  std::fill(out.begin(), out.end(), Term{});
+  if constexpr (requires { basis.terms(d, out); }) basis.terms(d, out);
+}
+
+/// Extra `unit_sum(d)`: the first so many columns sum to 1 in every row, as B-splines do.
+/// It is 1 for a leading column of ones, and 0 where nothing is known.
+template <class B>
+Index unit_sum(const B& basis, Index d) {
+  if constexpr (requires { basis.unit_sum(d); }) {
+    return basis.unit_sum(d);
+  } else {
+    return 0;
+  }
+}
+
+/// Extra `static constexpr bool thread_safe`: several threads may evaluate the basis at once.
+template <class B>
+inline constexpr bool is_thread_safe = requires {
+  requires B::thread_safe;
+};
+
+/// Extra `names(predictors)`: a name for each column, made from those of the predictors.
+template <class B>
+std::vector<std::string> term_names(const B& basis, const std::vector<std::string>& predictors) {
+  if constexpr (requires { basis.names(predictors); }) {
+    return basis.names(predictors);
+  } else {
+    std::vector<std::string> names;
+    const Index size = checked_size(basis, std::ssize(predictors));
+    for (Index j = 0; j < size; ++j) names.push_back('h' + std::to_string(j));
+    return names;
+  }
+}
+
+/// The name of a column of ones.
+inline constexpr const char* intercept_name = "(Intercept)";
+
+}  // namespace detail
+
+/// X: row i holds the basis functions at row i of x.
+template <class B, Data X>
+Matrix<detail::ScalarOf<X>> design_matrix(const B& basis, const X& x) {
+  using Scalar = detail::ScalarOf<X>;
+  using T = detail::Working<Scalar>;
+  detail::require_basis<B, T>();
+  const Matrix<T> points = detail::table<T>("x", detail::stored(x)).matrix();
+  Matrix<T> design(points.rows(), detail::checked_size(basis, points.cols()));
+  if constexpr (Basis<B, T>) {
+    ConstRows<T> in(points);
+    Rows<T> out(design);
+    basis.evaluate(in, out);
+  }
+  if constexpr (std::same_as<Scalar, T>) {
+    return design;
+  } else {
+    return design.template cast<Scalar>();
+  }
+}
+
+}  // namespace lsq

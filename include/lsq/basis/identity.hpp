@@ -1,0 +1,37 @@
+// The basis for input that already is a design matrix.
+#pragma once
+
+#include "lsq/basis/concept.hpp"
+
+namespace lsq {
+
+/// x₁ … x_d.
+struct Identity {
+  static constexpr bool thread_safe = true;
+
+  [[nodiscard]] static constexpr Index size(Index d) { return d; }
+  [[nodiscard]] static constexpr int static_size(int d) { return d; }
+
+  template <class T>
+  static void evaluate(ConstRows<T> x, Rows<T> out) {
+    out = x;
+  }
+
+  template <class T>
+  static void derivative(ConstRows<T> /*x*/, Index predictor, Rows<T> out) {
+    out.setZero();
+    out.col(predictor).setOnes();
+  }
+
+  static void terms(Index /*d*/, std::span<Term> out) {
+    for (Index v = 0; Term & term : out) term = {Term::Kind::product, -1, v++};
+  }
+
+  [[nodiscard]] static std::vector<std::string> names(const std::vector<std::string>& predictors) {
+    return predictors;
+  }
+};
+
+[[nodiscard]] constexpr Identity identity() { return {}; }
+
+}  // namespace lsq

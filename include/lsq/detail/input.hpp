@@ -1,0 +1,230 @@
+// The door: every form of input becomes one Table, so that the solvers compile once per scalar.
+#pragma once
+
+#include <algorithm>
+#include <iterator>
+
+#include "lsq/detail/types.hpp"
+#include "lsq/error.hpp"
+
+namespace lsq {
+namespace detail {
+
+template <class Derived>
+void as_dense(const Eigen::DenseBase<Derived>&);
+
+template <class X>
+concept EigenDense = requires(const X& x) {
+  detail::as_dense(x);
+};
+
+template <class X>
+concept NumberRange = requires(const X& x) {
+  std::size(x);
+  requires std::is_arithmetic_v<std::remove_cvref_t<decltype(*std::data(x))>>;
+};
+
+}  // namespace detail
+
+/// A dense Eigen matrix, array or expression, or a contiguous range such as std::vector.
+template <class X>
+concept Data =
+    detail::EigenDense<std::remove_cvref_t<X>> || detail::NumberRange<std::remove_cvref_t<X>>;
+
+/// One point: a number, or data that hold one number for each predictor.
+template <class X>
+concept Point = std::is_arithmetic_v<std::remove_cvref_t<X>> || Data<X>;
+
+namespace detail {
+
+/// What the type of an input says about it. A vector of either orientation is one column.
+template <class X>
+struct Traits {
+  using Scalar = X;
+  static constexpr int cols = 1;
+};
+
+template <Data X>
+requires(!EigenDense<X>) struct Traits<X> {
+  using Scalar = std::remove_cvref_t<decltype(*std::data(std::declval<const X&>()))>;
+  static constexpr int cols = 1;
+};
+
+template <EigenDense X>
+struct Traits<X> {
+  using Scalar = std::remove_const_t<typename X::Scalar>;
+  static constexpr int cols = X::IsVectorAtCompileTime ? 1 : int{X::ColsAtCompileTime};
+};
+
+template <class X>
+using ElementOf = typename Traits<std::remove_cvref_t<X>>::Scalar;
+
+/// The number of columns if the type fixes it, else Eigen::Dynamic.
+template <class X>
+inline constexpr int static_cols = Traits<std::remove_cvref_t<X>>::cols;
+
+template <class T, class... X>
+inline constexpr bool any_holds = (std::same_as<ElementOf<X>, T> || ...);
+
+/// The scalar of a fit to these inputs: their floating-point type, or double for integers.
+template <class... X>
+using ScalarOf = std::conditional_t<
+    any_holds<long double, X...>, long double,
+    std::conditional_t<any_holds<float, X...> && !any_holds<double, X...>, float, double>>;
+
+template <class... X>
+constexpr void require_one_scalar() {
+  static_assert(
+      ((std::integral<ElementOf<X>> || std::same_as<ElementOf<X>, ScalarOf<X...>>)&&...),
+      "lsq: x, y and w must share one floating-point type. Convert one with .cast<double>().");
+}
+
+/// A view of the caller's numbers, read as T. Element (i, j) is at i·row_step + j·col_step.
+template <class T>
+struct Table {
+  const char* name = "";  ///< the argument's name, for messages
+  Index rows = 0;
+  Index cols = 0;
+  const void* data = nullptr;
+  Index row_step = 1;
+  Index col_step = 0;
+  bool native = false;  ///< whether the elements already are of type T
+  void (*copy)(const Table&, Index, Index, T*, Index) = nullptr;
+
+  /// Copies `count` rows from `first` on into the columns out, out + stride, ….
+  void read(Index first, Index count, T* out, Index stride) const {
+    copy(*this, first, count, out, stride);
+  }
+
+  /// Column j in the caller's memory, or null if it has to be read.
+  [[nodiscard]] const T* column(Index j) const {
+    return native && row_step == 1 ? static_cast<const T*>(data) + j * col_step : nullptr;
+  }
+
+  [[nodiscard]] Matrix<T> matrix() const {
+    Matrix<T> all(rows, cols);
+    read(0, rows, all.data(), rows);
+    return all;
+  }
+};
+
+/// Whether T holds the integer exactly: its significant bits must fit the mantissa.
+template <class T, std::integral Source>
+bool is_exact(Source value) {
+  auto size = static_cast<std::uint64_t>(value);
+  if constexpr (std::is_signed_v<Source>) size = value < 0 ? 0 - size : size;
+  return 64 - std::countl_zero(size) - std::countr_zero(size) <= std::numeric_limits<T>::digits;
+}
+
+template <class T, class Source>
+void copy_rows(const Table<T>& table, Index first, Index count, T* out, Index stride) {
+  constexpr Index tile = 64;  // rows of a row-major input that stay in cache across its columns
+  const Index step = table.row_step;
+  const Index chunk = step == 1 ? count : tile;
+  for (Index start = 0; start < count; start += chunk) {
+    const Index size = std::min(chunk, count - start);
+    for (Index j = 0; j < table.cols; ++j) {
+      const Source* from =
+          static_cast<const Source*>(table.data) + (first + start) * step + j * table.col_step;
+      T* to = out + j * stride + start;
+      if constexpr (std::integral<Source> &&
+                    std::numeric_limits<Source>::digits > std::numeric_limits<T>::digits) {
+        for (Index i = 0; i < size; ++i) {
+          if (is_exact<T>(from[i * step])) continue;
+          fail(table.name, " holds ", from[i * step], " in row ", first + start + i,
+               ", which a double cannot hold exactly. Subtract an origin first.");
+        }
+      }
+      if (std::same_as<T, Source> && step == 1) {
+        std::copy_n(from, size, to);
+      } else {
+        for (Index i = 0; i < size; ++i) to[i] = static_cast<T>(from[i * step]);
+      }
+    }
+  }
+}
+
+template <class T, class Source>
+Table<T> make_table(const char* name, const Source* data, Index rows, Index cols, Index row_step,
+                    Index col_step) {
+  return {
+      name, rows, cols, data, row_step, col_step, std::same_as<T, Source>, copy_rows<T, Source>};
+}
+
+/// The input itself if its numbers lie in memory, else its value.
+template <Point X>
+decltype(auto) stored(const X& x) {
+  if constexpr (!EigenDense<X>) {
+    return (x);
+  } else if constexpr ((X::Flags & Eigen::DirectAccessBit) != 0) {
+    return (x);
+  } else {
+    return typename X::PlainObject(x);
+  }
+}
+
+/// Views a `stored` input, which must outlive the view: `f(table<T>("x", stored(x)))`.
+template <class T, Point X>
+Table<T> table(const char* name, const X& x) {
+  if constexpr (std::is_arithmetic_v<X>) {
+    return make_table<T>(name, &x, 1, 1, 1, 0);
+  } else if constexpr (!EigenDense<X>) {
+    return make_table<T>(name, std::data(x), static_cast<Index>(std::size(x)), 1, 1, 0);
+  } else if constexpr (X::IsVectorAtCompileTime) {
+    return make_table<T>(name, x.derived().data(), x.size(), 1, x.derived().innerStride(), 0);
+  } else {
+    const auto& m = x.derived();
+    return make_table<T>(name, m.data(), m.rows(), m.cols(), m.rowStride(), m.colStride());
+  }
+}
+
+/// Views one point as a table of one row.
+template <class T>
+Table<T> as_row(Table<T> point) {
+  if (point.cols == 1) {
+    std::swap(point.rows, point.cols);
+    point.col_step = point.row_step;
+  }
+  if (point.rows != 1) fail(point.name, " must be one point, but has ", point.rows, " rows");
+  point.row_step = 1;
+  return point;
+}
+
+/// Checks the shapes of the data of a fit. `w` is null where there are no weights.
+template <class T>
+void require_matching(const Table<T>& x, const Table<T>& y, const Table<T>* w) {
+  for (const Table<T>* other : {&y, w}) {
+    if (other == nullptr || other->rows == x.rows) continue;
+    fail(x.name, " has ", x.rows, " rows but ", other->name, " has ", other->rows);
+  }
+  if (x.cols == 0) fail(x.name, " has no columns");
+  if (y.cols == 0) fail(y.name, " has no columns");
+  if (w != nullptr && w->cols != 1) fail(w->name, " must be one column, but has ", w->cols);
+}
+
+template <class T>
+void require_predictors(const Table<T>& x, Index predictors) {
+  if (x.cols == predictors) return;
+  fail(x.name, " has ", x.cols, " values a point but the fit has ", predictors, " predictors");
+}
+
+/// Checks one value of the data. Returns false for a NaN that is to be skipped.
+template <class T>
+bool check_value(const char* name, Index row, T value, bool skip_missing) {
+  if (is_finite(value)) return true;
+  if (!is_nan(value)) fail(name, " is infinite in row ", row);
+  if (!skip_missing) {
+    fail(name, " is NaN in row ", row, ". Pass {.skip_missing = true} to leave such rows out.");
+  }
+  return false;
+}
+
+template <class T>
+bool check_weight(const char* name, Index row, T weight, bool skip_missing) {
+  if (!check_value(name, row, weight, skip_missing)) return false;
+  if (weight < 0) fail(name, " is negative in row ", row);
+  return true;
+}
+
+}  // namespace detail
+}  // namespace lsq

@@ -1,0 +1,80 @@
+// The names and number facts that every other header uses.
+#pragma once
+
+#include <Eigen/Core>
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#if !EIGEN_VERSION_AT_LEAST(3, 4, 0)
+#error "lsq needs Eigen 3.4 or later"
+#endif
+
+namespace lsq {
+
+using Index = Eigen::Index;
+
+template <class T>
+using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+
+template <class T>
+using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
+
+/// An estimate with its lower and upper limits.
+template <class Values>
+struct Band {
+  Values value;
+  Values lower;
+  Values upper;
+};
+
+namespace detail {
+
+/// The type in which data of type `Scalar` are summed.
+template <class Scalar>
+using Working = std::conditional_t<std::same_as<Scalar, long double>, long double, double>;
+
+template <class T>
+inline constexpr T epsilon = std::numeric_limits<T>::epsilon();
+
+template <class T>
+inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
+
+/// Hides a value from the optimiser, which under -ffast-math would assume that it is finite.
+template <class Bits>
+Bits unassumed(Bits bits) {
+#if defined(__GNUC__) && __FINITE_MATH_ONLY__
+  asm("" : "+r"(bits));
+#endif
+  return bits;
+}
+
+/// The bits of |x|, which order as the values do, with NaN above infinity.
+inline std::uint64_t magnitude_bits(double x) {
+  return unassumed(std::bit_cast<std::uint64_t>(x)) & ~(std::uint64_t{1} << 63);
+}
+
+inline constexpr std::uint64_t infinity_bits = std::uint64_t{0x7ff} << 52;
+
+/// Like std::isnan and std::isfinite, but right under -ffast-math too.
+template <std::floating_point T>
+bool is_nan(T x) {
+  return magnitude_bits(static_cast<double>(x)) > infinity_bits;
+}
+
+template <std::floating_point T>
+bool is_finite(T x) {
+  if (magnitude_bits(static_cast<double>(x)) < infinity_bits) return true;
+  if constexpr (sizeof(T) > sizeof(double)) {  // it may be finite and past the range of double
+    constexpr T largest = std::numeric_limits<T>::max();
+    return magnitude_bits(static_cast<double>(x / largest)) < infinity_bits;
+  }
+  return false;
+}
+
+constexpr Index round_up(Index n, Index step) { return (n + step - 1) / step * step; }
+
+}  // namespace detail
+}  // namespace lsq
