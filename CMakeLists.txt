@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.21)
+project(lsq VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Least squares and local regression on Eigen")
+
+option(LSQ_BUILD_EXAMPLES "Build the examples and fit_csv" ${PROJECT_IS_TOP_LEVEL})
+option(LSQ_BUILD_TESTS "Build the tests, which need Catch2 v2 or v3" OFF)
+option(LSQ_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(LSQ_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+
+# No version here: any would reject either Eigen 3.4 or 5. The headers check the minimum.
+if(NOT TARGET Eigen3::Eigen)
+  find_package(Eigen3 REQUIRED NO_MODULE)
+endif()
+
+add_library(lsq INTERFACE)
+add_library(lsq::lsq ALIAS lsq)
+target_compile_features(lsq INTERFACE cxx_std_20)
+target_link_libraries(lsq INTERFACE Eigen3::Eigen)
+target_include_directories(lsq INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+if(LSQ_INSTALL)
+  include(CMakePackageConfigHelpers)
+  set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/lsq)
+  file(CONFIGURE OUTPUT lsqConfig.cmake @ONLY CONTENT [[
+include(CMakeFindDependencyMacro)
+if(NOT TARGET Eigen3::Eigen)
+  find_dependency(Eigen3 NO_MODULE)
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/lsqTargets.cmake")
+]])
+  write_basic_package_version_file(lsqConfigVersion.cmake
+    COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+  install(TARGETS lsq EXPORT lsqTargets)
+  install(EXPORT lsqTargets NAMESPACE lsq:: DESTINATION ${package_dir})
+  install(FILES ${PROJECT_BINARY_DIR}/lsqConfig.cmake ${PROJECT_BINARY_DIR}/lsqConfigVersion.cmake
+    DESTINATION ${package_dir})
+  install(DIRECTORY include/lsq TYPE INCLUDE)
+  install(FILES LICENSE TYPE DOC)
+endif()
+
+if(LSQ_BUILD_BENCHMARKS)
+  add_subdirectory(tests/benchmarks)
+endif()
+if(LSQ_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(LSQ_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
