@@ -1,0 +1,75 @@
+// Chebyshev polynomials of one predictor.
+#pragma once
+
+#include "lsq/basis/parts.hpp"
+
+namespace lsq {
+namespace detail {
+
+/// Tₖ₊₁ = 2t·Tₖ − Tₖ₋₁. The slopes are Tₖ′ = k·Uₖ₋₁, and the Uₖ obey the same recurrence.
+template <class T, bool Slopes>
+struct ChebyshevRule {
+  Index degree;
+  T lo;
+  T hi;
+
+  template <class P>
+  LSQ_INLINE void fill(const RowPack<P>& rows) const {
+    const P x = rows.load(0);
+    const P t = (opaque(x - lo) - opaque(hi - x)) / (hi - lo);  // an offset in x cancels exactly
+    P before = Slopes ? P(-1) : t;                              // U₋₂ or T₋₁
+    P current = Slopes ? P(0) : P(1);
+    for (Index k = 0; k <= degree; ++k) {
+      rows.store(k, Slopes ? current * (static_cast<T>(2 * k) / (hi - lo)) : current);
+      const P next = mul_add(t + t, current, -before);
+      before = current;
+      current = next;
+    }
+  }
+};
+
+}  // namespace detail
+
+/// T₀(t) … T_g(t), where t runs from −1 to 1 as x runs from lo to hi. Beyond, they go on as
+/// polynomials.
+class Chebyshev : public detail::LeadingOnes {
+ public:
+  static constexpr bool thread_safe = true;
+
+  Chebyshev(Index degree, long double lo, long double hi) : degree_(degree), lo_(lo), hi_(hi) {
+    detail::require_within("the degree of chebyshev", degree, 0, max_columns - 1);
+    detail::require_interval("the interval of chebyshev", lo, hi);
+  }
+
+  [[nodiscard]] Index size(Index d) const {
+    detail::require_one_predictor("chebyshev", d);
+    return degree_ + 1;
+  }
+
+  template <class T>
+  void evaluate(ConstRows<T> x, Rows<T> out) const {
+    detail::fill_by_packs<T>(detail::ChebyshevRule<T, false>{degree_, T(lo_), T(hi_)}, x, out);
+  }
+
+  template <class T>
+  void derivative(ConstRows<T> x, Index /*predictor*/, Rows<T> out) const {
+    detail::fill_by_packs<T>(detail::ChebyshevRule<T, true>{degree_, T(lo_), T(hi_)}, x, out);
+  }
+
+  [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {
+    std::vector<std::string> names{detail::intercept_name};
+    detail::append_numbered(names, "T", 1, degree_, predictors);
+    return names;
+  }
+
+ private:
+  Index degree_;
+  long double lo_;
+  long double hi_;
+};
+
+[[nodiscard]] inline Chebyshev chebyshev(Index degree, long double lo, long double hi) {
+  return {degree, lo, hi};
+}
+
+}  // namespace lsq

@@ -1,0 +1,98 @@
+// A basis without its constant.
+#pragma once
+
+#include "lsq/basis/scratch.hpp"
+
+namespace lsq {
+namespace detail {
+
+/// Whether the constant is in the span of B. A basis says so by having `unit_sum`; one made from
+/// others, where the columns that sum to 1 need not stand first, by `has_constant`.
+template <class B>
+constexpr bool has_constant() {
+  if constexpr (requires { B::has_constant; }) {
+    return B::has_constant;
+  } else {
+    return requires(const B& basis) { basis.unit_sum(Index{}); };
+  }
+}
+
+/// The first of the columns that sum to 1. Without it, the constant is no longer in the span.
+template <class B>
+Index constant_column(const B& basis, Index d) {
+  if constexpr (requires { basis.constant_column(d); }) {
+    return basis.constant_column(d);
+  } else {
+    if (unit_sum(basis, d) < 1) fail("unit_sum of a basis must be at least 1, or be left out");
+    return 0;
+  }
+}
+
+}  // namespace detail
+
+/// B without its column of ones. B-splines lose their first, as in R's `bs`.
+template <class B>
+class NoIntercept {
+  static_assert(detail::has_constant<B>(),
+                "lsq: no_intercept() needs a basis that has a constant. If the first column of "
+                "your own basis is 1, give it `Index unit_sum(Index d) const { return 1; }`.");
+
+ public:
+  static constexpr bool thread_safe = detail::is_thread_safe<B>;
+
+  explicit NoIntercept(B basis) : basis_(std::move(basis)) {}
+
+  [[nodiscard]] Index size(Index d) const { return detail::checked_size(basis_, d) - 1; }
+  [[nodiscard]] static constexpr int static_size(int d) {
+    const int size = detail::static_size<B>(d);
+    return size == Eigen::Dynamic ? size : size - 1;
+  }
+
+  template <class T>
+  requires Basis<B, T>
+  void evaluate(ConstRows<T> x, Rows<T> out) const { fill<T>(detail::ValuesOf<T>{}, x, out); }
+
+  template <class T>
+  requires DifferentiableBasis<B, T>
+  void derivative(ConstRows<T> x, Index predictor, Rows<T> out) const {
+    fill<T>(detail::SlopesOf<T>{predictor}, x, out);
+  }
+
+  void terms(Index d, std::span<Term> out) const {
+    const Index dropped = detail::constant_column(basis_, d);
+    detail::Scratch<Term> all(std::ssize(out) + 1);
+    detail::describe_terms(basis_, d, all.span());
+    for (Index j = 0; Term & term : out) {
+      term = all.data()[j < dropped ? j : j + 1];
+      if (term.parent == dropped) term = {};
+      if (term.parent > dropped) --term.parent;
+      ++j;
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {
+    std::vector<std::string> names = detail::term_names(basis_, predictors);
+    names.erase(names.begin() + detail::constant_column(basis_, std::ssize(predictors)));
+    return names;
+  }
+
+ private:
+  template <class T, class Ask>
+  void fill(const Ask& ask, const ConstRows<T>& x, Rows<T>& out) const {
+    const Index before = detail::constant_column(basis_, x.cols()), after = out.cols() - before;
+    detail::for_each_chunk<T>(x.rows(), out.cols() + 1, [&](Index first, Rows<T> all) {
+      ask(basis_, x.middleRows(first, all.rows()), all);
+      out.block(first, 0, all.rows(), before) = all.leftCols(before);
+      out.block(first, before, all.rows(), after) = all.rightCols(after);
+    });
+  }
+
+  B basis_;
+};
+
+template <detail::AnyBasis B>
+[[nodiscard]] NoIntercept<B> no_intercept(B basis) {
+  return NoIntercept<B>(std::move(basis));
+}
+
+}  // namespace lsq

@@ -1,0 +1,6 @@
+// All of lsq but <lsq/mpi.hpp>, which needs MPI.
+#pragma once
+
+#include "lsq/basis.hpp"
+#include "lsq/lwr.hpp"
+#include "lsq/ols.hpp"
