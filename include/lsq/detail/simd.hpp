@@ -59,14 +59,15 @@ LSQ_INLINE void hide([[maybe_unused]] V& x) {
 #endif
 }
 
-template <std::floating_point T>
-LSQ_INLINE void fill(T& out, T x) {
+template <class T>
+LSQ_INLINE void fill(T& out, const T& x) {
   out = x;
 }
 
-template <std::floating_point T>
+template <class T>
 LSQ_INLINE void root(T& x) {
-  x = std::sqrt(x);
+  using std::sqrt;
+  x = sqrt(x);
 }
 
 /// c ← a·b + c, rounded once.
@@ -82,7 +83,7 @@ LSQ_INLINE void pick(V& no, const V& a, const V& b, const V& yes) {
 }
 
 /// Bit i is set where lane i of a is less than that of b.
-template <std::floating_point T>
+template <class T>
 LSQ_INLINE unsigned less_bits(const T& a, const T& b) {
   return a < b ? 1U : 0U;
 }

@@ -1,0 +1,127 @@
+// A change of basis that makes any weighted problem well conditioned (Peters and Wilkinson 1970).
+//
+// Column by column, the row with the greatest weight × entry² becomes the pivot, and later
+// columns are reduced to zero in that row. In one dimension the result is Newton's basis on the
+// heaviest points. Weights enter by their logarithms only, so they cannot underflow.
+#pragma once
+
+#include <numbers>
+
+#include "lsq/detail/extended.hpp"
+#include "lsq/local/model.hpp"
+
+namespace lsq::detail::local {
+
+template <class T>
+class Elimination {
+ public:
+  using Wide = Extended<T>;
+
+  struct Pivot {
+    Index column;  ///< a place in the model's active monomials
+    Index row;
+  };
+
+  explicit Elimination(const Model<T>& model) : model_(model), p_(model.active.count()) {}
+
+  /// Reduces the design rows of the chosen records. A column with nothing left in it but the
+  /// rounding of the data gets no pivot.
+  void reduce(const Anchor<T>& anchor, const Columns<T>& records, const List<Index>& rows,
+              const List<T>& log_weights) {
+    load(anchor, records, rows);
+    pivots_.clear();
+    for (Index j = 0; j < p_; ++j) {
+      const Index row = choose_pivot(j, log_weights);
+      if (row < 0) continue;
+      pivots_.push_back({j, row});
+      Wide* column = &at(0, j);
+      const Wide inverse = Wide(1) / column[row];
+      for (Index i = 0; i < height(); ++i) column[i] *= inverse;
+      column[row] = Wide(1);
+      for (Index later = j + 1; later < p_; ++later) {
+        const Wide factor = at(row, later);
+        for (Index i = 0; i < height(); ++i) at(i, later) -= factor * column[i];
+        at(row, later) = Wide(0);
+      }
+    }
+  }
+
+  [[nodiscard]] const List<Pivot>& pivots() const { return pivots_; }
+
+  /// New basis function j at row i. It is 1 at its pivot and 0 at earlier ones.
+  [[nodiscard]] const Wide& value(Index i, Index j) const { return entries_[j * height() + i]; }
+
+  /// The share of active monomial l in new basis function j.
+  [[nodiscard]] const Wide& share(Index l, Index j) const { return value(m_ + l, j); }
+
+ private:
+  /// Below the rows stands an identity matrix, which records the column operations.
+  [[nodiscard]] Index height() const { return m_ + p_; }
+  Wide& at(Index i, Index j) { return entries_[j * height() + i]; }
+
+  void load(const Anchor<T>& anchor, const Columns<T>& records, const List<Index>& rows) {
+    const Monomials& monomials = model_.monomials;
+    m_ = rows.count();
+    entries_.assign(static_cast<std::size_t>(height() * p_), Wide(0));
+    noise_.assign(static_cast<std::size_t>(model_.is_curve() ? 0 : m_ * p_), 0);
+    row_.resize(static_cast<std::size_t>(monomials.size()), Wide(1));
+    row_noise_.resize(static_cast<std::size_t>(monomials.size()), 0);
+    for (Index i = 0; i < m_; ++i) {
+      for (Index j = 1; j < monomials.size(); ++j) {
+        const auto [parent, f, degree] = monomials[j];
+        const T z = records(rows[i], model_.features[f].column);
+        const auto t = anchor.template offset<Wide>(f, z);
+        row_[j] = row_[parent] * t;
+        if (noise_.empty()) continue;
+        row_noise_[j] =
+            row_noise_[parent] * std::abs(t.hi) +
+            std::abs(row_[parent].hi) * (anchor.noise(f, z) * anchor[f].scale + anchor[f].noise);
+      }
+      for (Index j = 0; j < p_; ++j) at(i, j) = row_[model_.active[j]];
+      for (Index j = 0; j < p_ && !noise_.empty(); ++j)
+        noise_[i * p_ + j] = row_noise_[model_.active[j]];
+    }
+    for (Index j = 0; j < p_; ++j) at(m_ + j, j) = Wide(1);
+  }
+
+  /// How far the rounding of row i can move basis function j there.
+  [[nodiscard]] T noise(Index i, Index j) const {
+    T total = 0;
+    for (Index l = 0; l <= j && !noise_.empty(); ++l)
+      total += std::abs(share(l, j).hi) * noise_[i * p_ + l];
+    return total;
+  }
+
+  Index choose_pivot(Index j, const List<T>& log_weights) {
+    T inherited = 0;
+    for (const Pivot& pivot : pivots_) inherited = std::max(inherited, noise(pivot.row, j));
+    const auto is_noise = [&](Index i) {
+      return std::abs(value(i, j).hi) <= inherited + noise(i, j);
+    };
+
+    Index best = -1;
+    T best_score = 0;
+    for (Index i = 0; i < m_; ++i) {
+      if (value(i, j).hi == 0) continue;
+      const T score = log_weights[i] + 2 * std::numbers::ln2_v<T> * std::logb(value(i, j).hi);
+      if ((best >= 0 && score <= best_score) || is_noise(i)) continue;
+      best = i;
+      best_score = score;
+    }
+    // Heavy rows that lie on one line but for rounding must not outvote a light row off that line.
+    constexpr T much_heavier = 7;
+    for (Index i = 0; i < m_ && best >= 0; ++i) {
+      if (log_weights[i] > log_weights[best] + much_heavier && is_noise(i)) at(i, j) = Wide(0);
+    }
+    return best;
+  }
+
+  const Model<T>& model_;
+  Index p_;
+  Index m_ = 0;
+  List<Wide> entries_, row_;
+  List<T> noise_, row_noise_;
+  List<Pivot> pivots_;
+};
+
+}  // namespace lsq::detail::local

@@ -1,0 +1,211 @@
+// A local fit without its types: settles the bandwidth and the robustness weights, and answers in
+// the user's units and row order.
+#pragma once
+
+#include "lsq/local/robust.hpp"
+#include "lsq/local/selection.hpp"
+
+namespace lsq::detail::local {
+
+template <class T>
+class Engine {
+ public:
+  const Shape<T> shape;
+  const Sample<T> sample;
+
+  Engine(const Inputs<T>& inputs, Shape<T> kernel, const Rule& rule, const LocalOptions& options)
+      : shape(std::move(kernel)), sample(inputs, shape, rule, options), rule_(rule) {
+    if (options.robust_iterations < 0)
+      fail("robust_iterations is ", options.robust_iterations, ", which is negative");
+    const auto weights = std::make_shared<const Weights<T>>(sample, Range{0, sample.y.cols});
+    settle(weights, rule.searched ? Selection<T>(weights, shape, rule).best() : given_reach(),
+           options.robust_iterations);
+    if (!rule.searched || robust_.size() != 1 || !robust_[0]->weights().reweighted()) return;
+    // Outliers drive the first search to a wide bandwidth, so search again with them weighted down.
+    const std::shared_ptr<const Weights<T>> trimmed(robust_[0], &robust_[0]->weights());
+    settle(weights, Selection<T>(trimmed, shape, rule).best(), options.robust_iterations);
+  }
+
+  /// A column for each target and response, for the query records or else the rows of the data.
+  [[nodiscard]] Matrix<T> values(const Columns<T>* queries, Request request) const {
+    if (queries == nullptr && !sample.given_rows.empty()) queries = &sample.given_x;
+    if (robust_.size() <= 1)
+      return values(robust_.empty() ? *plain_ : *robust_[0], queries, request);
+    Matrix<T> all;
+    for (Index r = 0; r < robust_.count(); ++r) {
+      const Matrix<T> one = values(*robust_[r], queries, request);
+      all.resize(one.rows(), one.cols() * robust_.count());
+      for (Index target = 0; target < one.cols(); ++target) {
+        std::copy_n(one.data() + target * one.rows(), one.rows(),
+                    all.data() + (target * robust_.count() + r) * one.rows());
+      }
+    }
+    return all;
+  }
+
+  /// Their standard errors. With `of_new_row`, those of a new observation of weight 1 about them.
+  [[nodiscard]] Matrix<T> errors(const Columns<T>* queries, Request request,
+                                 bool of_new_row = false) const {
+    if (queries == nullptr && !sample.given_rows.empty()) queries = &sample.given_x;
+    request.variance = true;
+    const Matrix<T> answers =
+        queries != nullptr ? plain_->at(*queries, request) : plain_->at_rows(request);
+    const Index k = sample.y.cols, targets = answers.cols() / (k + 1);
+    Matrix<T> out(answers.rows(), targets * k);
+    for (Index column = 0; column < out.cols(); ++column) {
+      const T scale = noise().scales[column % k], own = of_new_row ? 1 / sample.weight_scale : 0;
+      for (Index q = 0; q < out.rows(); ++q)
+        out(q, column) = scale * std::sqrt(answers(q, targets * k + column / k) + own);
+    }
+    return out;
+  }
+
+  [[nodiscard]] Index rank(const Columns<T>& query) const {
+    return (robust_.empty() ? plain_ : robust_[0])->rank(query);
+  }
+
+  [[nodiscard]] const Scores<T>& scores() const {
+    return *scores_.get([&] { return std::make_unique<const Scores<T>>(*plain_); });
+  }
+
+  [[nodiscard]] T score(Criterion criterion, Index r) const {
+    const T relative = scores().score(criterion, r),
+            unit = sample.responses[r].spread / std::sqrt(sample.weight_scale);
+    return criterion == Criterion::aicc ? std::log(relative) + 2 * std::log(unit)
+                                        : relative * unit * unit;
+  }
+
+  [[nodiscard]] T sigma(Index r) const {
+    return noise().scales[r] / std::sqrt(sample.weight_scale);
+  }
+  [[nodiscard]] T degrees_of_freedom() const { return noise().freedom; }
+
+  /// Puts a value for each kept row in the caller's order, with `otherwise` for skipped rows.
+  template <class Value>
+  [[nodiscard]] Matrix<T> by_given_row(T otherwise, const Value& value) const {
+    const bool skipped = !sample.given_rows.empty();
+    Matrix<T> out(skipped ? sample.given_x.rows : sample.rows(), 1);
+    std::fill_n(out.data(), out.size(), otherwise);
+    for (Index i = 0; i < sample.rows(); ++i) out(skipped ? sample.given_rows[i] : i, 0) = value(i);
+    return out;
+  }
+
+  [[nodiscard]] T robustness(Index row, Index r) const {
+    return robust_.empty() || sample.weight(row) == 0
+               ? 1
+               : robust_[r]->weights()[row] / sample.weight(row);
+  }
+
+  [[nodiscard]] Bandwidth bandwidth() const {
+    Rule rule = rule_;
+    rule.searched = false;
+    if (reach_.neighbours > 0 && reach_.scale == 1) {
+      rule.kind = Rule::Kind::neighbours;
+      rule.amount = static_cast<double>(reach_.neighbours);
+    } else if (rule_.searched) {
+      rule.normalized = false;
+      for (const T divisor : sample.divisors) {
+        rule.widths.push_back(
+            static_cast<double>(shape.width(reach_.scale / sample.unit * divisor)));
+      }
+    }
+    return Bandwidth(rule);
+  }
+
+ private:
+  /// The estimate of σ for each response, in the solver's weights, and its degrees of freedom.
+  struct Noise {
+    List<T> scales;
+    T freedom;
+  };
+
+  [[nodiscard]] Reach<T> given_reach() const {
+    const auto n = static_cast<double>(sample.rows());
+    if (rule_.kind == Rule::Kind::widths) {  // several widths are already in the axes
+      const T radius = rule_.widths.size() > 1
+                           ? 1
+                           : shape.radius(std::min(T(rule_.widths[0]), shape.endless * 1e3));
+      return {std::max(radius * sample.unit, std::numeric_limits<T>::min())};
+    }
+    if (rule_.kind == Rule::Kind::fraction) {
+      const double count = std::min(n, std::max(2.0, std::floor(rule_.amount * n + rule_.slack)));
+      return {std::sqrt(std::max(T(rule_.amount), T(1))), static_cast<Index>(count)};
+    }
+    if (rule_.amount > n)
+      fail("the bandwidth is ", static_cast<Index>(rule_.amount), " neighbours but there are ",
+           sample.rows(), " rows");
+    return {1, static_cast<Index>(rule_.amount)};
+  }
+
+  void settle(const std::shared_ptr<const Weights<T>>& weights, Reach<T> reach, int iterations) {
+    reach_ = reach;
+    plain_ = std::make_shared<Smoother<T>>(weights, shape, reach);
+    robust_.clear();
+    for (Index r = 0; r < sample.y.cols && iterations > 0; ++r) {
+      const auto alone = sample.y.cols == 1
+                             ? plain_
+                             : std::make_shared<Smoother<T>>(
+                                   *plain_, std::make_shared<Weights<T>>(sample, Range{r, r + 1}));
+      robust_.push_back(reweighted(alone, iterations));
+    }
+  }
+
+  [[nodiscard]] Matrix<T> values(const Smoother<T>& smoother, const Columns<T>* queries,
+                                 Request request) const {
+    Matrix<T> out = queries != nullptr ? smoother.at(*queries, request) : smoother.at_rows(request);
+    const Job<T> job = smoother.job(queries != nullptr ? *queries : sample.records, request);
+    for (Index column = 0; column < out.cols() && out.rows() > 0; ++column) {
+      const Index target = column / job.responses();
+      const T centre = smoother.weights().centre(column % job.responses()),
+              same = centre * job.constant_share(0, target);
+      T* value = &out(0, column);
+      if (sample.model.polynomial) {
+        Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>>(value, out.rows()) += same;
+      } else {
+        for (Index q = 0; q < out.rows(); ++q) value[q] += centre * job.constant_share(q, target);
+      }
+    }
+    return out;
+  }
+
+  /// σ² = Σwr²/δ, where δ = n − 2·tr L + Σᵢⱼ Lᵢⱼ²·wᵢ/wⱼ makes it unbiased.
+  [[nodiscard]] const Noise& noise() const {
+    return noise_.get([&] {
+      const Index k = sample.y.cols;
+      const Matrix<T> answers = plain_->at_rows({.leverage = true, .variance = true});
+      Noise made{List<T>(k), 0};
+      for (Index i = 0; i < sample.rows(); ++i) {
+        if (sample.weight(i) > 0)
+          made.freedom += 1 + sample.weight(i) * (answers(i, k) - 2 * answers(i, k + 1));
+      }
+      for (Index r = 0; r < k; ++r) {
+        const T spread = sample.responses[r].spread;
+        T rss = 0;
+        if (robust_.empty() || !robust_[r]->weights().reweighted()) {
+          for (Index i = 0; i < sample.rows(); ++i) {
+            const T residual =
+                (sample.y(i, r) - sample.responses[r].centre - answers(i, r)) / spread;
+            if (sample.weight(i) > 0) rss += sample.weight(i) * residual * residual;
+          }
+        } else {
+          const auto pseudo = std::make_shared<Weights<T>>(sample, Range{r, r + 1}, List<T>(),
+                                                           pseudo_values(*robust_[r]));
+          rss = Scores<T>(Smoother<T>(*plain_, pseudo)).rss[0];
+        }
+        constexpr T no_freedom = T(1e-9);  // the error of δ
+        made.scales[r] =
+            made.freedom > no_freedom ? spread * std::sqrt(rss / made.freedom) : not_a_number<T>;
+      }
+      return made;
+    });
+  }
+
+  Rule rule_;
+  Reach<T> reach_;
+  std::shared_ptr<const Smoother<T>> plain_;
+  List<std::shared_ptr<const Smoother<T>>> robust_;  ///< one a response, or none
+  Lazy<std::unique_ptr<const Scores<T>>> scores_;
+  Lazy<Noise> noise_;
+};
+
+}  // namespace lsq::detail::local

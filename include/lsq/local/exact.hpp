@@ -1,0 +1,80 @@
+// Sorted queries against sorted sites. Each method passes on the queries whose error it cannot
+// bound to a slower and surer one.
+#pragma once
+
+#include "lsq/detail/parallel.hpp"
+#include "lsq/local/direct.hpp"
+#include "lsq/local/stiff.hpp"
+#include "lsq/local/sweep.hpp"
+
+namespace lsq::detail::local {
+
+template <class T>
+bool can_sweep(const Job<T>& job) {
+  return job.sample.axes.count() == 1 && job.shape.family != Family::custom;
+}
+
+/// Sweeps the groups that are worth it, and appends the rest to `skipped`.
+template <class T, class N>
+void sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, Group queries,
+           List<Index>& skipped, List<Index>& failed) {
+  Sweep<T, N> sweeper(job, block, batch);
+  while (!queries.empty()) {
+    const Group group = queries.first(group_size(job, queries));
+    if (!sweeper.answer(group, failed)) skipped.insert(skipped.end(), group.begin(), group.end());
+    queries = queries.subspan(group.size());
+  }
+}
+
+template <class T>
+void answer_range(const Job<T>& job, Range range) {
+  Block<T> block(job);
+  Batch<T> batch(job);
+  Direct<T> direct(job, block, batch);
+  List<Index> open = indices(range), rest, failed;
+  if (can_sweep(job) && open.size() > 1) {
+    sweep(job, block, batch, open, rest, failed);
+    open = std::exchange(rest, {});
+  }
+  if (!failed.empty()) {
+    Block<T, Extended<T>> wide_block(job);
+    Batch<T, Extended<T>> wide_batch(job);
+    sweep(job, wide_block, wide_batch, std::exchange(failed, {}), failed, failed);
+  }
+  direct.answer(open, batch_size, failed);
+  if (range.size() > 1) direct.answer(std::exchange(failed, {}), 1, failed);
+  if (failed.empty()) return;
+  Stiff<T> stiff(job);
+  for (const Index q : failed) stiff.answer(q);
+}
+
+/// Whether `count` queries are work enough to start threads for.
+template <class T>
+bool worth_threads(const Job<T>& job, Index count) {
+  constexpr Index typical_window = 2000, least_pairs = 4'000'000;
+  return job.shape.thread_safe &&
+         count * std::min(job.sample.rows(), typical_window) >= least_pairs;
+}
+
+/// Answers all the job's queries, which are in the order of Sites.
+template <class T>
+void answer_sorted(const Job<T>& job) {
+  const Index count = job.queries.rows, task_size = can_sweep(job) ? 4096 : 256;
+  if (count <= task_size) return answer_range(job, {0, count});
+
+  // A task holds whole groups of the sweep, whose first sums would otherwise be formed twice.
+  const List<Index> all = indices({0, count});
+  List<Index> cuts(1);
+  for (Index end = 0; end < count;) {
+    end +=
+        can_sweep(job)
+            ? static_cast<Index>(group_size(job, Group(all).subspan(static_cast<std::size_t>(end))))
+            : 1;
+    if (end == count || end - cuts.back() >= task_size) cuts.push_back(end);
+  }
+  parallel_for(cuts.count() - 1, worth_threads(job, count), [&](Index task) {
+    answer_range(job, {cuts[task], cuts[task + 1]});
+  });
+}
+
+}  // namespace lsq::detail::local

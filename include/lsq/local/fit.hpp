@@ -1,0 +1,217 @@
+// The result of a local regression.
+#pragma once
+
+#include "lsq/detail/distributions.hpp"
+#include "lsq/local/door.hpp"
+#include "lsq/local/engine.hpp"
+
+namespace lsq {
+
+/// Keeps its data and solves ŵ = (XᵀWX)⁻¹XᵀWy wherever it is asked. Copies share the data, and any
+/// number of threads may use one fit. `Responses` is 1 for a vector y, else Eigen::Dynamic.
+///
+/// The diagnostics describe the linear smoother fitted = L·y, before any robust reweighting.
+template <class B, std::floating_point Scalar = double, int Responses = 1>
+requires Basis<B, detail::Working<Scalar>>
+class LocalFit {
+  using T = detail::Working<Scalar>;
+  using Engine = detail::local::Engine<T>;
+  using Records = detail::local::Columns<T>;
+  using Request = detail::local::Request;
+
+ public:
+  /// A column for each response.
+  using Values = Eigen::Matrix<Scalar, Eigen::Dynamic, Responses>;
+  /// A number, or a row with one for each response.
+  using Value =
+      std::conditional_t<Responses == 1, Scalar, Eigen::Matrix<Scalar, 1, Eigen::Dynamic>>;
+
+  /// `lwr` calls this.
+  LocalFit(B basis, std::shared_ptr<const Engine> engine)
+      : basis_(std::move(basis)), engine_(std::move(engine)) {}
+
+  /// The curve at each row of x_new, at one point, and at the rows of the data.
+  template <Data X>
+  [[nodiscard]] Values predict(const X& x_new) const {
+    const Records queries = records(rows(x_new));
+    return shaped(engine_->values(&queries, {}));
+  }
+  template <Point X>
+  [[nodiscard]] Value predict_at(const X& point) const {
+    const Records query = records(row(point));
+    const Matrix<T> values = engine_->values(&query, {});
+    return each_response([&](Index r) { return values(0, r); });
+  }
+  [[nodiscard]] Values fitted() const { return shaped(engine_->values(nullptr, {})); }
+
+  /// The slope of the local model along one predictor, at each query.
+  template <Data X>
+  [[nodiscard]] Values derivative(const X& x_new,
+                                  Index predictor = 0) const requires DifferentiableBasis<B, T> {
+    if (predictor < 0 || predictor >= predictors())
+      detail::fail("there is no predictor ", predictor, " in a fit to ", predictors());
+    Records queries = rows(x_new);
+    if (!engine_->sample.model.polynomial) {
+      queries = detail::local::beside(
+          queries, engine_->sample.model.columns,
+          [&](ConstRows<T>& in, Rows<T>& out) { basis_.derivative(in, predictor, out); });
+    }
+    return shaped(engine_->values(&queries, {Request::Target::derivative, predictor}));
+  }
+
+  /// ŵ at one point, in the user's basis, and its standard errors.
+  template <Point X>
+  [[nodiscard]] Values coefficients_at(const X& point) const {
+    const Records query = records(row(point));
+    return by_term(engine_->values(&query, {Request::Target::coefficients}));
+  }
+  template <Point X>
+  [[nodiscard]] Values standard_errors_at(const X& point) const {
+    const Records query = records(row(point));
+    return by_term(engine_->errors(&query, {Request::Target::coefficients}));
+  }
+
+  /// ŵ at each row of x_new, as a row: coefficient j of response r is in column j·k + r.
+  template <Data X>
+  [[nodiscard]] Matrix<Scalar> coefficients(const X& x_new) const {
+    const Records queries = records(rows(x_new));
+    return engine_->values(&queries, {Request::Target::coefficients}).template cast<Scalar>();
+  }
+
+  /// How many columns the fit at a point uses: fewer than the basis has where the rows in reach
+  /// cannot determine them all, and 0 where there are none.
+  template <Point X>
+  [[nodiscard]] Index rank_at(const X& point) const {
+    return engine_->rank(records(row(point)));
+  }
+
+  /// The standard errors of `predict(x_new)`, and of `fitted()`.
+  template <Data X>
+  [[nodiscard]] Values standard_errors(const X& x_new) const {
+    const Records queries = records(rows(x_new));
+    return shaped(engine_->errors(&queries, {}));
+  }
+  [[nodiscard]] Values standard_errors() const { return shaped(engine_->errors(nullptr, {})); }
+
+  /// Pointwise limits for the curve, and for a new observation of weight 1.
+  template <Data X>
+  [[nodiscard]] Band<Values> confidence_band(const X& x_new, double level = 0.95) const {
+    return band(records(rows(x_new)), level, false);
+  }
+  template <Data X>
+  [[nodiscard]] Band<Values> prediction_band(const X& x_new, double level = 0.95) const {
+    return band(records(rows(x_new)), level, true);
+  }
+
+  /// Lᵢᵢ for each row, and their sum t.
+  [[nodiscard]] Vector<Scalar> leverage() const {
+    const Vector<T>& leverage = engine_->scores().leverage;
+    return engine_->by_given_row(0, [&](Index i) { return leverage[i]; }).template cast<Scalar>();
+  }
+  [[nodiscard]] Scalar effective_parameters() const {
+    return static_cast<Scalar>(engine_->scores().trace);
+  }
+
+  /// The standard deviation of the errors, and the degrees of freedom of that estimate.
+  [[nodiscard]] Value sigma() const {
+    return each_response([&](Index r) { return engine_->sigma(r); });
+  }
+  [[nodiscard]] Scalar degrees_of_freedom() const {
+    return static_cast<Scalar>(engine_->degrees_of_freedom());
+  }
+
+  /// Σ wᵢ(yᵢ − the fit without row i)² / n.
+  [[nodiscard]] Value loo_cv() const { return score(Criterion::loo_cv); }
+  /// n·rss / (n − t)².
+  [[nodiscard]] Value gcv() const { return score(Criterion::gcv); }
+  /// ln(rss/n) + 1 + 2(t + 1)/(n − t − 2).
+  [[nodiscard]] Value aicc() const { return score(Criterion::aicc); }
+
+  /// What reweighting multiplied each row's weight by: near 1 for most, and 0 for an outlier.
+  [[nodiscard]] Values robustness_weights() const {
+    Values all;
+    for (Index r = 0; r < responses(); ++r) {
+      const Matrix<T> one = engine_->by_given_row(
+          detail::not_a_number<T>, [&](Index i) { return engine_->robustness(i, r); });
+      all.resize(one.rows(), responses());
+      all.col(r) = one.template cast<Scalar>();
+    }
+    return all;
+  }
+
+  /// The bandwidth in use, which any kernel function takes again.
+  [[nodiscard]] Bandwidth bandwidth() const { return engine_->bandwidth(); }
+
+  /// The rows of positive weight.
+  [[nodiscard]] Index observations() const { return engine_->sample.observations; }
+
+ private:
+  [[nodiscard]] Index predictors() const { return engine_->sample.model.predictors; }
+  [[nodiscard]] Index responses() const { return engine_->sample.y.cols; }
+
+  template <Data X>
+  [[nodiscard]] Records rows(const X& x_new) const {
+    const auto& values = detail::stored(x_new);
+    const detail::Table<T> table = detail::table<T>("x_new", values);
+    detail::require_predictors(table, predictors());
+    constexpr bool in_callers_memory = std::is_reference_v<decltype(detail::stored(x_new))>;
+    return in_callers_memory ? detail::local::viewed(table) : detail::local::copied(table);
+  }
+
+  template <Point X>
+  [[nodiscard]] Records row(const X& point) const {
+    const auto& values = detail::stored(point);
+    const detail::Table<T> table = detail::as_row(detail::table<T>("the point", values));
+    detail::require_predictors(table, predictors());
+    return detail::local::copied(table);
+  }
+
+  [[nodiscard]] Records records(const Records& x) const {
+    return engine_->sample.model.polynomial ? x : detail::local::with_design(basis_, x);
+  }
+
+  [[nodiscard]] static Values shaped(const Matrix<T>& values) {
+    Values out(values.rows(), values.cols());
+    std::transform(values.data(), values.data() + values.size(), out.data(),
+                   [](T x) { return static_cast<Scalar>(x); });
+    return out;
+  }
+
+  [[nodiscard]] Values by_term(const Matrix<T>& values) const {
+    Values out(values.cols() / responses(), responses());
+    for (Index i = 0; i < values.cols(); ++i)
+      out(i / responses(), i % responses()) = static_cast<Scalar>(values(0, i));
+    return out;
+  }
+
+  template <class Get>
+  [[nodiscard]] Value each_response(const Get& get) const {
+    if constexpr (Responses == 1) {
+      return static_cast<Scalar>(get(0));
+    } else {
+      Value out(responses());
+      for (Index r = 0; r < responses(); ++r) out[r] = static_cast<Scalar>(get(r));
+      return out;
+    }
+  }
+
+  [[nodiscard]] Value score(Criterion criterion) const {
+    return each_response([&](Index r) { return engine_->score(criterion, r); });
+  }
+
+  [[nodiscard]] Band<Values> band(const Records& queries, double level, bool of_new_row) const {
+    if (detail::is_nan(level) || level <= 0 || level >= 1)
+      detail::fail("the level is ", level, " but must lie between 0 and 1");
+    const auto freedom = static_cast<double>(engine_->degrees_of_freedom());
+    const T t =
+        freedom > 0 ? T(detail::t_quantile((1 + level) / 2, freedom)) : detail::not_a_number<T>;
+    const Matrix<T> value = engine_->values(&queries, {}),
+                    half = t * engine_->errors(&queries, {}, of_new_row);
+    return {shaped(value), shaped(value - half), shaped(value + half)};
+  }
+
+  B basis_;
+  std::shared_ptr<const Engine> engine_;
+};
+
+}  // namespace lsq

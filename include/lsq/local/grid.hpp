@@ -1,0 +1,131 @@
+// Unsorted rows binned into cells about a radius wide, without loss: each keeps its moments.
+#pragma once
+
+#include "lsq/local/cells.hpp"
+#include "lsq/local/job.hpp"
+
+namespace lsq::detail::local {
+
+/// One axis is treated as two, the second with one cell and one term.
+class Grid {
+ public:
+  struct Side {
+    Cells cells;
+    Index column = 0;
+    Index terms = 1;
+    double radius = 1;   ///< in cells
+    Range served{0, 1};  ///< the cells whose queries have every row in reach on the grid
+    Index halo = 0;      ///< cells each way that are in reach
+  };
+
+  Side across, down;
+  Index stems = 0;    ///< w, then w·y for each response
+  double cutoff = 0;  ///< the u from which rows are out of reach
+  double weight = 0;  ///< of all rows
+
+  /// Leaves `stems` at 0 where the rows are too few for their cells.
+  explicit Grid(const Job<double>& job) : cutoff(job.shape.cutoff(0, job.depth())) {
+    // A cell costs as much as this many rows on the other paths.
+    const Sample<double>& sample = job.sample;
+    const Index dimensions = sample.axes.count(), rows_a_cell = dimensions == 1 ? 48 : 16;
+    const double most_cells = static_cast<double>(sample.rows() / rows_a_cell);
+    double needed = 1;
+    for (const auto& [column, scale] : sample.axes)
+      needed *= sample.extents[column].length() * scale / job.fixed_radius + 2;
+    const double allowed = needed <= most_cells / job.powers()
+                               ? 1e9
+                               : std::pow(most_cells, 1.0 / static_cast<double>(dimensions));
+    if (!cover(job, 0, allowed, across) || (dimensions == 2 && !cover(job, 1, allowed, down)))
+      return;
+
+    stems = 1 + job.responses();
+    moments_ = Buffer<double>(stems * down.cells.count * down.terms * stride());
+    std::fill_n(moments_.data(), stems * down.cells.count * down.terms * stride(), 0.0);
+    weight = vectorised<Bin, double>(*this, job);
+  }
+
+  /// Σ stem·sᵃ·s′ᵇ over the cell (i, row) is at moments(stem, row) + b·stride + i·16 + a.
+  [[nodiscard]] double* moments(Index stem, Index row) const {
+    return moments_.data() + (row * stems + stem) * down.terms * stride();
+  }
+  [[nodiscard]] Index stride() const { return across.cells.count * cell_terms + max_lanes; }
+
+ private:
+  /// Lays at most `allowed` cells along an axis: over all the rows, or else over the bulk of them.
+  bool cover(const Job<double>& job, Index axis, double allowed, Side& side) const {
+    constexpr Index margin = 3;  // cells beyond the data in which queries may still pass
+    const auto [column, scale] = job.sample.axes[axis];
+    const Interval<double> all = job.sample.extents[column];
+    const double radius = job.fixed_radius / scale;
+    const double width = std::min(radius / std::sqrt(job.powers()), all.length());
+    if (width < 1e-12 * std::max(-all.low, all.high) || width <= 0)
+      return false;  // centres would round
+    const double halo = std::min(std::ceil(cutoff * radius / width * 1.07),
+                                 all.length() / width * 1.07 + margin + 2);
+
+    Interval<double> span = all;
+    if (all.length() > allowed * width) {
+      if (allowed < 3 * halo) return false;
+      const double* x = job.sample.records.col(column);
+      const double pad = (halo + margin) * width;
+      span = densest(x, job.sample.rows(), allowed * width - 2 * pad);
+      Index inside = 0, seen = 0;
+      for (Index i = 0; i < job.sample.rows(); i += job.sample.rows() / 64 + 1, ++seen)
+        inside += x[i] >= span.low && x[i] <= span.high;
+      if (4 * inside < 3 * seen) return false;
+      span = {std::max(all.low, span.low - pad), std::min(all.high, span.high + pad)};
+    }
+    side = {Cells(span, width), column, cell_terms};
+    side.radius = radius / side.cells.width;
+    side.halo = static_cast<Index>(halo);
+    side.served = {span.low > all.low ? side.halo : -margin,
+                   side.cells.count + (span.high < all.high ? -side.halo : margin)};
+    return true;
+  }
+
+  struct Bin {
+    template <class P>
+    LSQ_INLINE static double run(const Grid& grid, const Job<double>& job) {
+      const Sample<double>& sample = job.sample;
+      const Cells across = grid.across.cells, down = grid.down.cells;
+      const double *x = sample.records.col(grid.across.column),
+                   *y = sample.records.col(grid.down.column);
+      const Index n = sample.rows(), terms = grid.down.terms, stride = grid.stride();
+      const double *weights = job.weights.data(), weight_scale = job.weights.scale();
+      P total = 0;
+      for (Index first = 0; first < n; first += P::size) {
+        const Index at = std::min(first, n - P::size);  // the last pack overlaps the one before
+        Index columns[std::size_t{P::size}], rows[std::size_t{P::size}] = {};
+        double second[std::size_t{P::size}] = {}, values[std::size_t{P::size}];
+        const Powers<P> powers(across.locate(P::load(x + at), columns));
+        if (terms > 1) down.locate(P::load(y + at), rows).store(second);
+        const P w = weights != nullptr ? P::load(weights + at) * weight_scale : P(1);
+        total += w;
+        for (Index stem = 0; stem < grid.stems; ++stem) {
+          (stem == 0 ? w
+                     : w * (P::load(job.weights.y(stem - 1) + at) - job.weights.centre(stem - 1)))
+              .store(values);
+          double* table = grid.moments(stem, 0);
+          const Index row_step = grid.stems * terms * stride;
+          for (auto lane = static_cast<int>(first - at); lane < P::size; ++lane) {
+            if (!across.holds(columns[lane]) || !down.holds(rows[lane])) continue;
+            double* cell = table + rows[lane] * row_step + columns[lane] * cell_terms;
+            P low = powers.of(lane) * values[lane];
+            const P step = powers.step(lane);
+            for (Index b = 0; b < terms; ++b, cell += stride, low *= second[lane]) {
+              P term = low;
+              LSQ_UNROLL
+              for (Index a = 0; a < cell_terms; a += P::size, term *= step)
+                (P::load(cell + a) + term).store(cell + a);
+            }
+          }
+        }
+      }
+      return sum(total);
+    }
+  };
+
+  Buffer<double> moments_;
+};
+
+}  // namespace lsq::detail::local

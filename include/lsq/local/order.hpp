@@ -1,0 +1,133 @@
+// Sorting, medians and ranges of plain numbers.
+#pragma once
+
+#include <algorithm>
+
+#include "lsq/local/storage.hpp"
+
+namespace lsq::detail::local {
+
+template <class T>
+struct Keyed {
+  T key;
+  Index index;
+
+  friend bool operator<(const Keyed& a, const Keyed& b) { return a.key < b.key; }
+};
+
+/// Sorts by dealing into buckets of equal width, and each large bucket again. That takes linear
+/// time unless the keys span very many orders of magnitude, where a heap sort takes over.
+template <class T>
+void sort_by_key(Keyed<T>* items, Keyed<T>* spare, Index n, int depth = 0) {
+  constexpr Index few = 24;            // insertion is quicker up to here
+  constexpr Index in_cache = 1 << 15;  // items that may be dealt to as many buckets
+  constexpr Index streams = 1024;      // buckets that a longer list is dealt to
+  constexpr int deepest = 6;
+
+  if (std::is_sorted(items, items + n)) return;
+  if (n > few) {
+    T low = items[0].key, high = low;
+    for (Index i = 0; i < n; ++i) {
+      low = std::min(low, items[i].key);
+      high = std::max(high, items[i].key);
+    }
+    const Index buckets = n > in_cache ? streams : 2 * n;
+    const T scale = T(buckets - 1) / (high - low);
+    if (depth == deepest || !is_finite(scale) || scale == 0) {
+      std::make_heap(items, items + n);
+      std::sort_heap(items, items + n);
+      return;
+    }
+    const auto bucket = [&](const Keyed<T>& item) {
+      return static_cast<Index>((item.key - low) * scale);
+    };
+    List<Index> next(buckets + 1);
+    for (Index i = 0; i < n; ++i) ++next[bucket(items[i]) + 1];
+    for (Index b = 0; b < buckets; ++b) next[b + 1] += next[b];
+    for (Index i = 0; i < n; ++i) spare[next[bucket(items[i])]++] = items[i];
+    for (Index b = 0, begin = 0; b < buckets; begin = next[b++]) {
+      if (next[b] - begin > few)
+        sort_by_key(spare + begin, items + begin, next[b] - begin, depth + 1);
+    }
+  }
+  const Keyed<T>* from = n > few ? spare : items;
+  for (Index i = 0; i < n; ++i) {
+    const Keyed<T> item = from[i];
+    Index at = i;
+    for (; at > 0 && item < items[at - 1]; --at) items[at] = items[at - 1];
+    items[at] = item;
+  }
+}
+
+/// values[0], values[step], … with their places, in rising order. All must be finite.
+template <class T>
+Buffer<Keyed<T>> sorted(const T* values, Index n, Index step = 1) {
+  Buffer<Keyed<T>> items(n);
+  const Buffer<Keyed<T>> spare(n);
+  for (Index i = 0; i < n; ++i) items[i] = {values[i * step], i};
+  sort_by_key(items.data(), spare.data(), n);
+  return items;
+}
+
+/// Reorders the values.
+template <class T>
+T median(T* values, Index n) {
+  std::nth_element(values, values + n / 2, values + n);
+  const T upper = values[n / 2];
+  return n % 2 == 1 ? upper : (*std::max_element(values, values + n / 2) + upper) / 2;
+}
+
+template <class T>
+struct Interval {
+  T low;
+  T high;
+
+  [[nodiscard]] T length() const { return high - low; }
+};
+
+struct ExtentKernel {
+  template <class P, class T>
+  LSQ_INLINE static bool run(const T* values, Index n, Interval<T>& extent) {
+    const P zero = opaque(P(0));
+    P low = values[0], high = low, poison = zero;  // x·0 is NaN unless x is finite
+    for (Index i = 0; i < n; i += P::size) {
+      const P x = P::load(values + std::min(i, n - P::size));
+      low = min(low, x);
+      high = max(high, x);
+      poison += x * zero;
+    }
+    T lows[std::size_t{P::size}], highs[std::size_t{P::size}];
+    low.store(lows);
+    high.store(highs);
+    extent = {*std::min_element(lows, lows + P::size), *std::max_element(highs, highs + P::size)};
+    return is_finite(sum(poison));
+  }
+};
+
+/// Finds the least and the greatest of n ≥ 1 values. Returns false if one is not finite.
+template <class T>
+bool find_extent(const T* values, Index n, Interval<T>& extent) {
+  if (n < max_lanes) return ExtentKernel::run<Pack<T, 1>>(values, n, extent);
+  return vectorised<ExtentKernel, T>(values, n, extent);
+}
+
+/// By a sample, the interval no longer than `length` that holds the most finite values.
+template <class T>
+Interval<T> densest(const T* values, Index n, T length) {
+  constexpr Index sample_size = 1024;
+  List<T> sample;
+  for (Index i = 0; i < n; i += n / sample_size + 1) {
+    if (is_finite(values[i])) sample.push_back(values[i]);
+  }
+  const Buffer<Keyed<T>> items = sorted(sample.data(), sample.count());
+  Interval<T> best{0, 0};
+  for (Index begin = 0, end = 0, most = -1; end < sample.count(); ++end) {
+    while (items[end].key - items[begin].key > length) ++begin;
+    if (end - begin <= most) continue;
+    most = end - begin;
+    best = {items[begin].key, items[end].key};
+  }
+  return best;
+}
+
+}  // namespace lsq::detail::local

@@ -1,0 +1,94 @@
+// Robustness by reweighting (Cleveland 1979), and the scale of the errors that goes with it.
+#pragma once
+
+#include "lsq/local/smoother.hpp"
+
+namespace lsq::detail::local {
+
+/// y − fitted for the smoother's one response, times √w. Rows without weight get 0.
+template <class T>
+List<T> scaled_residuals(const Smoother<T>& smoother) {
+  const Sample<T>& sample = smoother.weights().sample;
+  const Index r = smoother.weights().responses.begin;
+  const Matrix<T> fitted = smoother.at_rows({});
+  List<T> residuals(sample.rows());
+  for (Index i = 0; i < sample.rows(); ++i) {
+    const T residual = sample.y(i, r) - sample.responses[r].centre - fitted(i, 0);
+    if (sample.weight(i) > 0)
+      residuals[i] = sample.w.cols == 0 ? residual : residual * std::sqrt(sample.weight(i));
+  }
+  return residuals;
+}
+
+/// Six times the median |residual|: the size from which a row counts as an outlier. It is 0 where
+/// half the rows are fitted exactly, and there is nothing to measure the others by.
+template <class T>
+T outlier_size(const Sample<T>& sample, Index response, const List<T>& residuals) {
+  constexpr T of_mean = T(1e-7);     // R's test for a median of zero
+  constexpr T of_spread = T(1e-12);  // and one for residuals that are all rounding error
+  List<T> sizes;
+  sizes.reserve(residuals.size());
+  T total = 0, weight = 0;
+  for (Index i = 0; i < sample.rows(); ++i) {
+    if (sample.weight(i) == 0) continue;
+    sizes.push_back(std::abs(residuals[i]));
+    total += sizes.back();
+    weight += sample.weight(i);
+  }
+  const T size = 6 * median(sizes.data(), sizes.count()), n = T(sizes.count());
+  const auto [centre, spread] = sample.responses[response];
+  const T rounding =
+      (of_spread * spread + 4 * sample.model.rounding * (spread + std::abs(centre))) *
+      std::sqrt(weight / n);
+  return size > std::max(of_mean * total / n, rounding) ? size : 0;
+}
+
+/// Refits one response `iterations` times, weighing each row by (1 − (r/size)²)².
+template <class T>
+std::shared_ptr<const Smoother<T>> reweighted(std::shared_ptr<const Smoother<T>> smoother,
+                                              int iterations) {
+  const Sample<T>& sample = smoother->weights().sample;
+  const Range response = smoother->weights().responses;
+  for (int pass = 0; pass < iterations; ++pass) {
+    List<T> factors = scaled_residuals(*smoother);
+    const T size = outlier_size(sample, response.begin, factors);
+    if (size == 0) break;
+    for (T& factor : factors) {
+      const T u = std::min(std::abs(factor) / size, T(1));
+      factor = (1 - u * u) * (1 - u * u);
+    }
+    smoother = std::make_shared<Smoother<T>>(
+        *smoother, std::make_shared<Weights<T>>(sample, response, std::move(factors)));
+  }
+  return smoother;
+}
+
+/// The pseudo-values of Cleveland, Grosse and Shyu (1992): data without outliers whose plain fit
+/// varies as the robust fit does. Each is fitted + c·ρ·residual, with ρ the robustness weight and
+/// 1/c the mean slope of the bisquare's influence function.
+template <class T>
+Columns<T> pseudo_values(const Smoother<T>& robust) {
+  const Weights<T>& weights = robust.weights();
+  const Sample<T>& sample = weights.sample;
+  const Index r = weights.responses.begin;
+  const List<T> residuals = scaled_residuals(robust);
+  const T size = outlier_size(sample, r, residuals);
+  const auto robustness = [&](Index i) { return weights[i] / sample.weight(i); };
+  T slope = 0;
+  for (Index i = 0; i < sample.rows(); ++i) {
+    if (weights[i] > 0)
+      slope +=
+          (size > 0 ? 1 - 5 * std::pow(residuals[i] / size, T(2)) : 1) * std::sqrt(robustness(i));
+  }
+  Columns<T> values;
+  T* out = values.allocate(sample.rows(), 1);
+  for (Index i = 0; i < sample.rows(); ++i) {
+    out[i] = sample.y(i, r) - sample.responses[r].centre;
+    if (sample.weight(i) > 0)
+      out[i] += residuals[i] / std::sqrt(sample.weight(i)) *
+                (robustness(i) * T(sample.observations) / slope - 1);
+  }
+  return values;
+}
+
+}  // namespace lsq::detail::local

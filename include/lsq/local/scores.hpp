@@ -1,0 +1,89 @@
+// What the fit at the data says about itself: leverages, residual sums and the selection scores.
+#pragma once
+
+#include "lsq/local/smoother.hpp"
+
+namespace lsq::detail::local {
+
+/// Sums of squares are in the solver's weights, and in units of each response's spread.
+template <class T>
+class Scores {
+ public:
+  Vector<T> leverage;  ///< Lᵢᵢ, where fitted = L·y
+  T trace = 0;
+  T observations = 0;
+  List<T> rss;
+
+  explicit Scores(const Smoother<T>& smoother)
+      : leverage(smoother.weights().sample.rows()),
+        rss(smoother.weights().responses.size()),
+        smoother_(smoother),
+        weights_(smoother.weights()),
+        sample_(weights_.sample),
+        fitted_(smoother.at_rows({.leverage = true})) {
+    for (Index i = 0; i < sample_.rows(); ++i) {
+      leverage[i] = weights_[i] > 0 ? weights_[i] * fitted_(i, rss.count()) : 0;
+      trace += leverage[i];
+      observations += weights_[i] > 0 ? 1 : 0;
+    }
+    for (Index r = 0; r < rss.count(); ++r) {
+      T total = 0;
+      for (Index i = 0; i < sample_.rows(); ++i)
+        total += weights_[i] > 0 ? squared(i, r, centred(i, r) - fitted_(i, r)) : 0;
+      rss[r] = total;
+    }
+  }
+
+  /// NaN where the formula has no value.
+  [[nodiscard]] T score(Criterion criterion, Index r) const {
+    const T n = observations, t = trace;
+    if (criterion == Criterion::loo_cv) return press_.get([&] { return leave_one_out(); })[r] / n;
+    if (criterion == Criterion::gcv)
+      return t < n ? n * rss[r] / ((n - t) * (n - t)) : not_a_number<T>;
+    return t < n - 2 ? rss[r] / n * std::exp(1 + 2 * (t + 1) / (n - t - 2))
+                     : not_a_number<T>;  // e^AICc
+  }
+
+ private:
+  [[nodiscard]] T centred(Index row, Index r) const {
+    return weights_.y(r)[row] - weights_.centre(r);
+  }
+
+  [[nodiscard]] T squared(Index row, Index r, T residual) const {
+    const T relative = residual / weights_.spread(r);
+    return weights_[row] * relative * relative;
+  }
+
+  /// Without row i its residual is rᵢ/(1 − Lᵢᵢ). Where that cancels, the row is really left out.
+  [[nodiscard]] List<T> leave_one_out() const {
+    constexpr T highest_leverage = T(0.999);
+    List<T> press(rss.count()), residuals(rss.count());
+    List<Index> dominant;
+    for (Index i = 0; i < sample_.rows(); ++i) {
+      if (weights_[i] == 0) continue;
+      if (leverage[i] > highest_leverage) {
+        dominant.push_back(i);
+        continue;
+      }
+      for (Index r = 0; r < press.count(); ++r)
+        press[r] += squared(i, r, (centred(i, r) - fitted_(i, r)) / (1 - leverage[i]));
+    }
+    if (dominant.empty()) return press;
+    const Job<T> job = smoother_.site_job({});
+    Stiff<T> stiff(job);
+    for (const Index i : dominant) {
+      for (Index r = 0; r < press.count(); ++r) residuals[r] = centred(i, r);
+      stiff.leave_out(sample_.sites().site_of(i), weights_[i], residuals.data());
+      for (Index r = 0; r < press.count(); ++r) press[r] += squared(i, r, residuals[r]);
+    }
+    return press;
+  }
+
+  const Smoother<T>& smoother_;
+  const Weights<T>& weights_;
+  const Sample<T>& sample_;
+  Matrix<T> fitted_;
+  Lazy<List<T>> press_;
+};
+
+}  // namespace lsq::detail::local

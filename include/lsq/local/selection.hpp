@@ -1,0 +1,185 @@
+// The search for the bandwidth with the least score.
+//
+// A score often has several minima. So it is scanned on a geometric ladder, from a global fit down
+// to interpolation, and every valley that comes near the best is then followed to its floor.
+#pragma once
+
+#include "lsq/local/scores.hpp"
+
+namespace lsq::detail::local {
+
+template <class T>
+class Selection {
+ public:
+  Selection(std::shared_ptr<const Weights<T>> weights, const Shape<T>& shape, const Rule& rule)
+      : weights_(std::move(weights)),
+        sample_(weights_->sample),
+        shape_(shape),
+        criterion_(rule.criterion),
+        counting_(rule.kind == Rule::Kind::neighbours) {}
+
+  [[nodiscard]] Reach<T> best() {
+    scan();
+    constexpr T deepest = T(0.3);  // how far a floor may lie below its rungs, in log score
+    constexpr int most_valleys = 4;
+    List<Keyed<T>> valleys;
+    for (Index i = 1; i + 1 < ladder_.count(); ++i) {
+      const T score = ladder_[i].score;
+      if (score < ladder_[i - 1].score - noise && score <= ladder_[i + 1].score)
+        valleys.push_back({score, i});
+    }
+    List<Keyed<T>> spare = valleys;
+    sort_by_key(valleys.data(), spare.data(), valleys.count());
+    for (Index v = 0; v < std::min<Index>(valleys.count(), most_valleys); ++v) {
+      const Index i = valleys[v].index;
+      const T walls = std::max(ladder_[i - 1].score, ladder_[i + 1].score) - ladder_[i].score;
+      if (ladder_[i].score - std::min(walls, deepest) > best_.score) continue;
+      counting_ ? comb(ladder_[i + 1].size, ladder_[i - 1].size)
+                : descend(ladder_[i + 1], ladder_[i], ladder_[i - 1]);
+    }
+    return reach(best_.size);
+  }
+
+ private:
+  /// Differences of log score that rounding may cause. The wider bandwidth wins such a tie.
+  static constexpr T noise = T(1e-13);
+  static constexpr T undefined = T(1e30);
+
+  struct Trial {
+    T size = 0;               ///< the log of the radius, or the number of neighbours
+    T score = 2 * undefined;  ///< the mean log score of the responses
+    T trace = 0;
+  };
+
+  [[nodiscard]] Reach<T> reach(T size) const {
+    return counting_ ? Reach<T>{1, static_cast<Index>(size)} : Reach<T>{std::exp(size), 0};
+  }
+
+  Trial attempt(T size) {
+    constexpr T exact = T(1e-22);  // a score below this is rounding error
+    const Smoother<T> smoother(weights_, shape_, reach(size));
+    const Scores<T> scores(smoother);
+    Trial trial{size, 0, scores.trace};
+    // Without a degree of freedom left, the residuals are rounding errors too.
+    const bool defined =
+        criterion_ == Criterion::loo_cv || scores.observations - scores.trace >= T(0.5);
+    for (Index r = 0; r < scores.rss.count() && trial.score < undefined; ++r) {
+      const T score = scores.score(criterion_, r);
+      trial.score = defined && is_finite(score)
+                        ? trial.score + std::log(std::max(score, exact)) / T(scores.rss.count())
+                        : undefined;
+    }
+    if (trial.score < best_.score - noise) best_ = trial;
+    return trial;
+  }
+
+  void scan() {
+    // A compact kernel's score has a kink wherever a row enters a window, so few rows need more
+    // rungs.
+    constexpr Index few_rows = 400;
+    const bool rough = sample_.rows() <= few_rows && (counting_ || !shape_.decays());
+    const T step = std::numbers::ln2_v<T> / (rough                                          ? 16
+                                             : shape_.decays() && sample_.rows() > few_rows ? 2
+                                                                                            : 4);
+    const T top =
+        counting_ ? T(sample_.rows()) : std::log(T(8) * std::sqrt(T(sample_.axes.count())));
+    const T bottom = counting_ ? 2 : std::log(T(1e-15));
+    if (!counting_) ladder_.push_back(attempt(top + std::log(T(128))));  // a global fit, in effect
+    for (T size = top; size >= bottom || ladder_.empty();) {
+      ladder_.push_back(attempt(size));
+      if (is_past_hope()) break;
+      if (!counting_) {
+        size -= size > 0 ? std::max(step, std::numbers::ln2_v<T> / 2) : step;
+      } else {
+        size = rough ? size - 1 : std::min(size - 1, std::round(size * std::exp(-step)));
+      }
+    }
+  }
+
+  /// Whether the fit is so near interpolation that a narrower one cannot be better.
+  [[nodiscard]] bool is_past_hope() const {
+    if (ladder_.count() < 3) return false;
+    const Trial &last = ladder_.back(), &before = ladder_[ladder_.count() - 2];
+    const T share = last.trace / T(distinct_points());
+    const bool worsening = last.score >= before.score && last.score > best_.score + T(0.05);
+    const bool settled = std::abs(last.score - before.score) <= noise;
+    return (share > T(0.5) && worsening) || (share > T(0.999) && settled) ||
+           (last.score >= undefined && best_.score < undefined) || best_.score < std::log(T(2e-22));
+  }
+
+  /// The trace that a fit reaches when it interpolates.
+  [[nodiscard]] Index distinct_points() const {
+    return distinct_.get([&] {
+      const Sites<T>& sites = sample_.sites();
+      const Columns<T>& masses = weights_->masses().columns;
+      List<T> hashes;  // a projection on which distinct records rarely meet
+      for (Index i = 0; i < sites.count(); ++i) {
+        T hash = 0;
+        for (Index j = 0; j < sample_.model.predictors; ++j) {
+          const Interval<T> extent = sample_.extents[j];
+          hash = hash * std::numbers::egamma_v<T> +
+                 (extent.length() > 0 ? (sites.records()(i, j) - extent.low) / extent.length() : 0);
+        }
+        if (masses(i, 0) > 0) hashes.push_back(hash);
+      }
+      const Buffer<Keyed<T>> order = sorted(hashes.data(), hashes.count());
+      Index count = 1;
+      for (Index i = 1; i < hashes.count(); ++i) count += order[i - 1] < order[i] ? 1 : 0;
+      return count;
+    });
+  }
+
+  /// Narrows a bracket by parabolas, and by golden sections where those do not shrink it.
+  void descend(Trial low, Trial middle, Trial high) {
+    constexpr T precision = T(2e-7);  // in log radius: the score is flat to rounding within this
+    constexpr T golden = 2 - std::numbers::phi_v<T>;
+    Trial second = low.score < high.score ? low : high, third = low.score < high.score ? high : low;
+    for (T allowed = high.size - low.size, last = allowed; high.size - low.size > 4 * precision;) {
+      const T a = second.size - middle.size, b = third.size - middle.size;
+      const T fa = (second.score - middle.score) * b, fb = (third.score - middle.score) * a;
+      T move = fa == fb ? allowed : (fa * b - fb * a) / (2 * (fa - fb));
+      const bool inside = middle.size + move > low.size && middle.size + move < high.size;
+      if (inside && std::abs(move) < precision) return;
+      if (!inside || std::abs(move) >= allowed / 2) {
+        move = golden * ((high.size - middle.size > middle.size - low.size ? high.size : low.size) -
+                         middle.size);
+      }
+      allowed = std::exchange(last, std::abs(move));
+      const Trial trial = attempt(middle.size + move);
+      if (trial.score < middle.score) {
+        (move > 0 ? low : high) = middle;
+        third = std::exchange(second, std::exchange(middle, trial));
+      } else {
+        (move > 0 ? high : low) = trial;
+        if (trial.score < third.score)
+          third = trial.score < second.score ? std::exchange(second, trial) : trial;
+      }
+    }
+  }
+
+  /// Tries ever closer numbers of neighbours around the best between two.
+  void comb(T low, T high) {
+    constexpr T teeth = 16;
+    while (high - low > 2) {
+      const T step = std::ceil((high - low) / teeth);
+      Trial least;
+      for (T size = high - step; size > low; size -= step) {
+        const Trial trial = attempt(size);
+        if (trial.score < least.score) least = trial;
+      }
+      low = least.size - step;
+      high = least.size + step;
+    }
+  }
+
+  std::shared_ptr<const Weights<T>> weights_;
+  const Sample<T>& sample_;
+  const Shape<T>& shape_;
+  Criterion criterion_;
+  bool counting_;
+  List<Trial> ladder_;
+  Trial best_;
+  Lazy<Index> distinct_;
+};
+
+}  // namespace lsq::detail::local

@@ -1,0 +1,195 @@
+// A sample with its weights and bandwidth: takes queries in any order and picks their path.
+#pragma once
+
+#include "lsq/local/curve.hpp"
+#include "lsq/local/exact.hpp"
+#include "lsq/local/transform.hpp"
+
+namespace lsq::detail::local {
+
+/// A bandwidth in the solver's terms: the radius is `scale`, or `scale` times the distance to a
+/// neighbour.
+template <class T>
+struct Reach {
+  T scale = 1;
+  Index neighbours = 0;
+};
+
+template <class T>
+class Smoother {
+ public:
+  Smoother(std::shared_ptr<const Weights<T>> weights, const Shape<T>& shape, Reach<T> reach)
+      : weights_(std::move(weights)), sample_(weights_->sample), shape_(shape), reach_(reach) {}
+
+  /// The same windows under other weights.
+  Smoother(const Smoother& other, std::shared_ptr<const Weights<T>> weights)
+      : Smoother(std::move(weights), other.shape_, other.reach_) {
+    site_radii_ = other.site_radii_;
+  }
+
+  [[nodiscard]] const Weights<T>& weights() const { return *weights_; }
+
+  /// The answers for query records, laid out as Job says. Values lack the centre of y.
+  [[nodiscard]] Matrix<T> at(const Columns<T>& queries, Request request) const {
+    return interpolated(job(queries, request), 0);
+  }
+
+  /// The same at the sample's own rows.
+  [[nodiscard]] Matrix<T> at_rows(Request request) const {
+    if (is_smooth(request) && transform(job({}, request)) != nullptr)
+      return at(sample_.records, request);
+    return spread_back(site_job(request), sample_.sites(), sample_.rows());
+  }
+
+  /// A job whose queries are the sites.
+  [[nodiscard]] Job<T> site_job(Request request) const {
+    Job<T> at_sites = job(sample_.sites().records(), request);
+    at_sites.radii = site_radii_->get([&] { return radii(at_sites); }).data();
+    return at_sites;
+  }
+
+  [[nodiscard]] Index rank(const Columns<T>& query) const {
+    Job<T> one = job(query, {});
+    if (!query.is_finite(0)) return 0;
+    const Buffer<T> radius = radii(one);
+    one.radii = radius.data();
+    return Stiff<T>(one).rank(0);
+  }
+
+  [[nodiscard]] Job<T> job(const Columns<T>& queries, Request request) const {
+    return {sample_, *weights_, shape_, request, queries, bounded(reach_.scale)};
+  }
+
+ private:
+  /// Radii beyond these act as these do, and would overflow.
+  static T bounded(T radius) { return radius == 0 ? 0 : std::clamp(radius, T(1e-100), T(1e100)); }
+
+  /// Whether the results are entire functions of the query: one Gaussian, over a polynomial.
+  [[nodiscard]] bool is_smooth(Request request) const {
+    constexpr Index highest_degree = 4;  // the polynomials on a cell hold no more
+    return std::same_as<T, double> && shape_.family == Family::gaussian && reach_.neighbours == 0 &&
+           sample_.is_surface() && sample_.axes.count() <= 2 &&
+           sample_.model.degree <= highest_degree &&
+           request.target != Request::Target::coefficients;
+  }
+
+  [[nodiscard]] const GaussTransform* transform(const Job<T>& job) const {
+    if constexpr (std::same_as<T, double>) {
+      const Index fewest_rows = sample_.axes.count() == 1 ? 10000 : 3000;  // to pay for the tables
+      if (!is_smooth(job.request) || sample_.rows() < fewest_rows) return nullptr;
+      const GaussTransform& made =
+          transforms_[job.request.variance ? 1 : 0].get([&] { return GaussTransform(job); });
+      if (made.usable()) return &made;
+    }
+    return nullptr;
+  }
+
+  /// Overwrites some answers with those that `next` gives for just these queries.
+  template <class Next>
+  static void redo(const Job<T>& job, const List<Index>& queries, const Next& next) {
+    if (queries.empty()) return;
+    Job<T> rest = job;
+    rest.queries = job.queries.select(queries);
+    const Matrix<T> answers = next(rest);
+    for (Index output = 0; output < answers.cols(); ++output) {
+      for (Index i = 0; i < queries.count(); ++i)
+        (*job.answers)(queries[i], output) = answers(i, output);
+    }
+  }
+
+  /// Interpolates where the queries are dense, on cells that shrink where the curve turns sharply.
+  [[nodiscard]] Matrix<T> interpolated(Job<T> job, int level) const {
+    if constexpr (std::same_as<T, double>) {
+      constexpr int levels = 3;
+      constexpr Index fewest_queries = 1024;
+      if (is_smooth(job.request) && job.queries.cols == 1 && job.queries.rows >= fewest_queries &&
+          level < levels) {
+        const T radius =
+            std::min(job.fixed_radius / sample_.axes[0].scale, sample_.model.features[0].range);
+        Matrix<T> answers(job.queries.rows, job.outputs());
+        job.answers = &answers;
+        Curve curve(job, std::ldexp(radius, -1 - 3 * level));
+        const Columns<T> nodes = curve.nodes();
+        if (nodes.rows == 0 || nodes.rows > job.queries.rows / 2) return transformed(job);
+        curve.fit(nodes, transformed(this->job(nodes, job.request)));
+        redo(job, curve.answer(),
+             [&](const Job<T>& rest) { return interpolated(rest, level + 1); });
+        return answers;
+      }
+    }
+    return transformed(job);
+  }
+
+  [[nodiscard]] Matrix<T> transformed(Job<T> job) const {
+    if constexpr (std::same_as<T, double>) {
+      if (const GaussTransform* fast = job.queries.rows > 0 ? transform(job) : nullptr) {
+        Matrix<T> answers(job.queries.rows, job.outputs());
+        job.answers = &answers;
+        redo(job, fast->answer(job), [&](const Job<T>& rest) { return summed(rest); });
+        return answers;
+      }
+    }
+    return summed(job);
+  }
+
+  [[nodiscard]] Matrix<T> summed(Job<T> job) const {
+    const Index count = job.queries.rows;
+    Index finite = 0;
+    while (finite < count && job.queries.is_finite(finite)) ++finite;
+    if (finite < count || count == 0) {
+      Matrix<T> answers(count, job.outputs());
+      std::fill_n(answers.data(), answers.size(), not_a_number<T>);
+      List<Index> usable = indices({0, count});
+      std::erase_if(usable, [&](Index q) { return !job.queries.is_finite(q); });
+      job.answers = &answers;
+      redo(job, usable, [&](const Job<T>& rest) { return summed(rest); });
+      return answers;
+    }
+    const Sites<T> order(job.queries, sample_.axes, sample_.model.predictors == 1, 0);
+    job.queries = order.records();
+    const Buffer<T> radius = radii(job);
+    job.radii = radius.data();
+    return spread_back(job, order, count);
+  }
+
+  /// Answers the job's sorted queries, and gives each row the answer of its site.
+  static Matrix<T> spread_back(Job<T> job, const Sites<T>& order, Index rows) {
+    Matrix<T> sorted(order.count(), job.outputs()), answers(rows, job.outputs());
+    job.answers = &sorted;
+    answer_sorted(job);
+    for (Index output = 0; output < answers.cols(); ++output) {
+      for (Index row = 0; row < rows; ++row)
+        answers(row, output) = sorted(order.site_of(row), output);
+    }
+    return answers;
+  }
+
+  /// The radius of each sorted query, or nothing if it is fixed.
+  [[nodiscard]] Buffer<T> radii(const Job<T>& job) const {
+    if (reach_.neighbours == 0) return {};
+    constexpr Index task_size = 1024;
+    const Index count = job.queries.rows;
+    const Sites<T>& sites = sample_.sites();
+    Buffer<T> out(count);
+    parallel_for((count + task_size - 1) / task_size, worth_threads(job, count), [&](Index task) {
+      const Range queries{task * task_size, std::min(count, (task + 1) * task_size)};
+      neighbour_distances(sites, sample_.rows(), job.queries, queries, reach_.neighbours,
+                          &out[queries.begin]);
+      for (Index q = queries.begin; q < queries.end; ++q) {
+        const T k = out[q] * reach_.scale;
+        out[q] =
+            bounded(shape_.family == Family::exponential ? shape_.radius(k) / sample_.unit : k);
+      }
+    });
+    return out;
+  }
+
+  std::shared_ptr<const Weights<T>> weights_;
+  const Sample<T>& sample_;
+  const Shape<T>& shape_;
+  Reach<T> reach_;
+  std::shared_ptr<Lazy<Buffer<T>>> site_radii_ = std::make_shared<Lazy<Buffer<T>>>();
+  Lazy<GaussTransform> transforms_[2];  ///< without variances, and with
+};
+
+}  // namespace lsq::detail::local

@@ -1,0 +1,193 @@
+// The linear-time path for one axis and a built-in kernel.
+//
+// Sorted queries are cut into groups narrower than a radius. A group's sites are summed once, into
+// moments, which slide along with the queries. Only the few sites that change side or window
+// within one batch are weighed directly.
+#pragma once
+
+#include "lsq/local/core.hpp"
+
+namespace lsq::detail::local {
+
+/// How many of the sorted queries, from the first on, may share an anchor and an envelope.
+template <class T>
+std::size_t group_size(const Job<T>& job, Group queries) {
+  // In radii: within these the series converge, and the terms of a compact kernel cancel little.
+  constexpr T gaussian = 1, exponential = 2, compact = T(0.4), radius_ratio = T(1.04);
+  const Family family = job.shape.family;
+  const T width = (family == Family::gaussian  ? gaussian
+                   : family == Family::compact ? compact
+                                               : exponential) /
+                  (job.request.variance ? T(1.6) : T(1));
+  const auto [column, scale] = job.sample.axes[0];
+  const T* x = job.queries.col(column);
+  Interval<T> radius{job.radius(queries[0]), job.radius(queries[0])};
+  const auto beyond = [&, scale = scale](Index q) {
+    radius = {std::min(radius.low, job.radius(q)), std::max(radius.high, job.radius(q))};
+    return (x[q] - x[queries[0]]) * scale >= width * radius.low ||
+           (family != Family::compact && radius.high > radius_ratio * radius.low);
+  };
+  std::size_t size = 1;
+  while (size < queries.size() && !beyond(queries[size])) ++size;
+  return size;
+}
+
+template <class T, class N>
+class Sweep {
+ public:
+  Sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch)
+      : job_(job),
+        sites_(job.sample.sites()),
+        axis_(sites_.axes()[0]),
+        block_(block),
+        batch_(batch) {
+    const Shape<T>& shape = job.shape;
+    constexpr Index varying_terms = 30;  // a change of radius acts on t², so twice as slowly
+    for (int power = 1; power <= job.powers(); ++power) {
+      const Index terms = shape.family == Family::compact    ? shape.inner * shape.outer * power + 1
+                          : job.radii != nullptr             ? varying_terms
+                          : shape.family == Family::gaussian ? series_terms
+                                                             : 1;
+      for (const T side : {T(-1), T(1)}) {
+        if (side > 0 && shape.family == Family::gaussian) break;  // it has no sides
+        cores_.emplace_back(
+            job, Series<T, N>{shape.family, shape.inner, shape.outer, power, side, terms});
+      }
+    }
+  }
+
+  /// Answers a group, but for the queries that it appends to `failed`. Returns false, having done
+  /// nothing, where summing directly is quicker.
+  bool answer(Group group, List<Index>& failed) {
+    constexpr std::size_t fewest_queries = extended ? 2 : 6;
+    const Shape<T>& shape = job_.shape;
+    const Index fewest_sites = extended || shape.decays() ? 48 : 160;
+    const Index middle = group[group.size() / 2];
+    const T radius = job_.radius(middle);
+    if (group.size() < fewest_queries || radius == 0) return false;
+
+    const auto [gap, nearest] = sites_.nearest(job_.queries, middle, box_);
+    const Interval<T> span{at(group.front()), at(group.back())};
+    const T spread = span.length() * axis_.scale,
+            widest = shape.decays() ? radius * T(1.05) : radius;
+    const T cutoff =
+        shape.cutoff((gap + spread) / radius, job_.depth() - (extended ? std::log(epsilon<T>) : 0));
+    const Range window = sites_.near(shape.decays() ? span : Interval<T>{span.low, span.low},
+                                     shape.decays() ? cutoff * widest : job_.radius(group.front()));
+    if (window.size() < fewest_sites || (shape.decays() && shape.drop(gap / radius) > 250))
+      return false;
+
+    batch_.anchor.place(sites_.records(), nearest, radius);
+    origin_ = sites_.line()[nearest];
+    scale_ = job_.sample.is_surface() ? batch_.anchor[0].scale : axis_.scale / radius;
+    for (Core<T, N>& core : cores_) {
+      core.reset(origin_, scale_);
+      core.series.centre = (span.low + span.length() / 2 - origin_) * scale_;
+      core.series.inverse = axis_.scale / (radius * scale_);
+    }
+    if (extended && shape.decays() && !converges(group, window)) {
+      for (const Group half : {group.first(group.size() / 2), group.subspan(group.size() / 2)}) {
+        if (!answer(half, failed)) failed.insert(failed.end(), half.begin(), half.end());
+      }
+      return true;
+    }
+
+    Edges edges{window.begin, window.begin, shape.decays() ? window.end : window.begin};
+    while (!group.empty()) {
+      group = group.subspan(sum_batch(group, edges));
+      if (shape.decays() && window.size() < sites_.count()) {
+        batch_.allow_for_tail(job_.weights.masses().total, cutoff, cutoff * widest + spread + gap);
+      }
+      batch_.finish(failed);
+    }
+    return true;
+  }
+
+ private:
+  static constexpr bool extended = !std::same_as<N, T>;
+
+  /// The sites to the left of a query are [low, middle), and those to its right [middle, high).
+  struct Edges {
+    Index low, middle, high;
+  };
+
+  [[nodiscard]] T at(Index q) const { return job_.queries(q, axis_.column); }
+  [[nodiscard]] N delta(Index q) const { return (N(at(q)) - N(origin_)) * N(scale_); }
+  [[nodiscard]] N iota(Index q) const { return N(axis_.scale) / (N(job_.radius(q)) * N(scale_)); }
+
+  /// Moves the edges to a later query. Gives up when they have passed `limit` sites in all.
+  bool advance(Edges& edges, Index q, Index limit) const {
+    const T *x = sites_.line(), query = at(q);
+    const T length = job_.radius(q) / axis_.scale * (1 - Shape<T>::edge);
+    const auto walk = [&](Index& edge, Index end, const auto& passed) {
+      constexpr Index stride = 8;
+      const Index start = edge;
+      end = std::min(end, edge + limit + 1);
+      while (edge + stride <= end && passed(x[edge + stride - 1])) edge += stride;
+      const Index base = edge;
+      for (Index i = 0; i < stride; ++i) edge += Index{base + i < end} & Index{passed(x[base + i])};
+      limit -= edge - start;
+      return limit >= 0;
+    };
+    if (job_.shape.family == Family::gaussian) return (edges.middle = edges.high) >= 0;
+    return (job_.shape.decays() ||
+            (walk(edges.low, sites_.count(), [&](T site) { return query - site >= length; }) &&
+             walk(edges.high, sites_.count(), [&](T site) { return site - query < length; }))) &&
+           walk(edges.middle, edges.high, [&](T site) { return site < query; });
+  }
+
+  /// Starts the batch on the first few queries and fills its sums. Returns how many it took.
+  std::size_t sum_batch(Group group, Edges& last) {
+    // Weighing this many sites for each query costs as much as moving the cores once a batch.
+    constexpr Index most_moved = extended ? 0 : 112;
+    advance(last, group[0], 3 * sites_.count());
+    const Edges first = last;
+    std::size_t size = std::min(group.size(), std::size_t{batch_size});
+    for (; size > 1 && !advance(last, group[size - 1], most_moved); size /= 2) last = first;
+    batch_.start(group.first(size));
+
+    alignas(64) N deltas[batch_size], iotas[batch_size];
+    for (std::size_t i = 0; i < batch_size; ++i) {
+      deltas[i] = i < size ? delta(group[i]) : deltas[0];
+      iotas[i] = i == 0 || (i < size && job_.radii != nullptr) ? iota(group[i]) : iotas[0];
+    }
+    for (Core<T, N>& core : cores_) {
+      core.move_to(
+          core.series.side < 0 ? Range{last.low, first.middle} : Range{last.middle, first.high},
+          block_, batch_.anchor);
+      core.add_to(batch_, deltas, iotas, !extended && job_.shape.decays() && core.series.terms > 1);
+    }
+    if constexpr (!extended) {
+      const Range moved[] = {
+          {first.low, last.low}, {first.middle, last.middle}, {first.high, last.high}};
+      block_.add_to(batch_, moved);
+    }
+    return size;
+  }
+
+  /// Whether every series is right at every site. Its error then is a small relative change of
+  /// each weight, which poor conditioning does not amplify.
+  [[nodiscard]] bool converges(Group group, Range window) const {
+    constexpr T largest_exponent = T(1.5);  // 1.5²²/22! = 7e-18
+    const Series<T, N>& series = cores_.back().series;
+    const T t = scale_ * std::max(origin_ - sites_.line()[window.begin],
+                                  sites_.line()[window.end - 1] - origin_);
+    return std::all_of(group.begin(), group.end(), [&](Index q) {
+      using P = Pack<N, 1>;
+      P c[3];
+      series.quadratic(P(delta(q)), P(iota(q)), c);
+      return !(P(N(largest_exponent)).v < (abs(c[1]) * N(t) + abs(c[2]) * N(3 * t * t)).v);
+    });
+  }
+
+  const Job<T>& job_;
+  const Sites<T>& sites_;
+  Axis<T> axis_;
+  Block<T, N>& block_;
+  Batch<T, N>& batch_;
+  std::vector<Core<T, N>> cores_;
+  List<Interval<T>> box_;
+  T origin_ = 0, scale_ = 1;
+};
+
+}  // namespace lsq::detail::local

@@ -1,0 +1,110 @@
+// Locally weighted regression: at each query, ŵ = (XᵀWX)⁻¹XᵀWy with W from a kernel.
+#pragma once
+
+#include "lsq/local/fit.hpp"
+
+namespace lsq {
+namespace detail::local {
+
+template <class B, class X, class Y, class... W>
+using FitOf = LocalFit<B, ScalarOf<X, Y, W...>, static_cols<Y> == 1 ? 1 : Eigen::Dynamic>;
+
+template <class B, class K, class X, class Y, class... W>
+auto fit(B basis, const Weighting<K>& kernel, const LocalOptions& options, X&& x, Y&& y, W&&... w) {
+  using Scalar = ScalarOf<X, Y, W...>;
+  using T = Working<Scalar>;
+  require_one_scalar<X, Y, W...>();
+  require_basis<B, T>();
+  if constexpr (Basis<B, T>) {
+    const Columns<T> data[] = {kept<T>("x", std::forward<X>(x)), kept<T>("y", std::forward<Y>(y)),
+                               kept<T>("w", std::forward<W>(w))...};
+    auto engine = std::make_shared<const Engine<T>>(
+        inputs<Scalar>(basis, data[0], data[1], sizeof...(w) == 1 ? data + 2 : nullptr),
+        shape_of<T>(kernel.shape), kernel.bandwidth.rule(), options);
+    return FitOf<B, X, Y, W...>(std::move(basis), std::move(engine));
+  }
+}
+
+}  // namespace detail::local
+
+/// X comes from the basis, and W holds the kernel's weight for each row's distance to the query.
+/// The fit keeps the data: a copy, or the memory of a matrix or vector that is moved in.
+template <class B, Data X, Data Y, Kernel K>
+requires(!Data<B>) [[nodiscard]] auto lwr(B basis, X&& x, Y&& y, const Weighting<K>& kernel,
+                                          const LocalOptions& options = {}) {
+  return detail::local::fit(std::move(basis), kernel, options, std::forward<X>(x),
+                            std::forward<Y>(y));
+}
+
+/// With prior weights w, which multiply the kernel's.
+template <class B, Data X, Data Y, Data W, Kernel K>
+[[nodiscard]] auto lwr(B basis, X&& x, Y&& y, W&& w, const Weighting<K>& kernel,
+                       const LocalOptions& options = {}) {
+  return detail::local::fit(std::move(basis), kernel, options, std::forward<X>(x),
+                            std::forward<Y>(y), std::forward<W>(w));
+}
+
+/// Without a basis the fit is local linear.
+template <Data X, Data Y, Kernel K>
+[[nodiscard]] detail::local::FitOf<Polynomial<1>, X, Y> lwr(X&& x, Y&& y,
+                                                            const Weighting<K>& kernel,
+                                                            const LocalOptions& options = {}) {
+  return lwr(linear(), std::forward<X>(x), std::forward<Y>(y), kernel, options);
+}
+
+template <Data X, Data Y, Data W, Kernel K>
+[[nodiscard]] detail::local::FitOf<Polynomial<1>, X, Y, W> lwr(X&& x, Y&& y, W&& w,
+                                                               const Weighting<K>& kernel,
+                                                               const LocalOptions& options = {}) {
+  return lwr(linear(), std::forward<X>(x), std::forward<Y>(y), std::forward<W>(w), kernel, options);
+}
+
+/// Without a kernel it is Gaussian, with a cross-validated bandwidth.
+template <Data X, Data Y>
+[[nodiscard]] detail::local::FitOf<Polynomial<1>, X, Y> lwr(X&& x, Y&& y,
+                                                            const LocalOptions& options = {}) {
+  return lwr(std::forward<X>(x), std::forward<Y>(y), gaussian(cross_validated()), options);
+}
+
+template <class B, Data X, Data Y>
+requires(!Data<B>) [[nodiscard]] auto lwr(B basis, X&& x, Y&& y, const LocalOptions& options = {}) {
+  return lwr(std::move(basis), std::forward<X>(x), std::forward<Y>(y), gaussian(cross_validated()),
+             options);
+}
+
+struct LowessOptions {
+  double span = 2.0 / 3;  ///< the share of the rows in each window
+  int robust_iterations = 3;
+  bool skip_missing = false;
+};
+
+struct LoessOptions {
+  double span = 0.75;
+  int degree = 2;
+  int robust_iterations = 0;  ///< 3 is R's family = "symmetric"
+  bool normalize = true;      ///< divide several predictors by their trimmed standard deviations
+  bool skip_missing = false;
+};
+
+/// R's lowess(x, y, f = span, iter = robust_iterations, delta = 0).
+template <Data X, Data Y>
+[[nodiscard]] detail::local::FitOf<Polynomial<1>, X, Y> lowess(X&& x, Y&& y,
+                                                               const LowessOptions& options = {}) {
+  detail::local::Rule rule = fraction(options.span).rule();
+  rule.amount = std::min(rule.amount, 1.0);
+  rule.slack = 1e-7;
+  return lwr(std::forward<X>(x), std::forward<Y>(y), tricube(Bandwidth(rule)),
+             {options.robust_iterations, options.skip_missing});
+}
+
+/// R's loess(y ~ x, span, degree, normalize, surface = "direct").
+template <Data X, Data Y>
+[[nodiscard]] detail::local::FitOf<Polynomial<>, X, Y> loess(X&& x, Y&& y,
+                                                             const LoessOptions& options = {}) {
+  const Bandwidth span = fraction(options.span);
+  return lwr(polynomial(options.degree), std::forward<X>(x), std::forward<Y>(y),
+             tricube(options.normalize ? span.normalized() : span),
+             {options.robust_iterations, options.skip_missing});
+}
+
+}  // namespace lsq
