@@ -69,3 +69,16 @@ TEST_CASE("Bad knots are refused, with the cause") {
   CHECK(fails_with("two different", [] { return lsq::quantile_knots(3, 2, vec({1, 1})); }));
   CHECK(fails_with("infinite in row 1", [&] { return lsq::quantile_knots(3, 2, vec({1, inf})); }));
 }
+
+TEST_CASE("Each point finds its piece, on a knot and just beside one") {
+  const double origin = GENERATE(0.0, 1.7e9), skew = GENERATE(0.0, 3.0);
+  VectorXd knots = (skew * test::Random(6).normal(300)).array().exp() + 0.01;
+  knots[0] = origin;
+  for (Index i = 1; i < knots.size(); ++i) knots[i] += knots[i - 1];
+  const VectorXd starts = knots.head(299);
+  const VectorXd ends = knots.tail(299).unaryExpr([](double t) { return std::nextafter(t, 0.0); });
+  test::for_each_instruction_set([&] {
+    CHECK(design_matrix(lsq::bspline(0, knots), starts).isIdentity(0));
+    CHECK(design_matrix(lsq::bspline(0, knots), ends).isIdentity(0));
+  });
+}

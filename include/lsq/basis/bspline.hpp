@@ -3,6 +3,7 @@
 
 #include "lsq/basis/parts.hpp"
 #include "lsq/basis/scratch.hpp"
+#include "lsq/detail/locator.hpp"
 
 namespace lsq {
 
@@ -17,8 +18,8 @@ struct BSplineRule {
   const Knot* knots;
   Index degree;
   Index order;
-  Index first_piece;  ///< piece i runs from knot i to knot i + 1
-  Index pieces;
+  Index first_piece;  ///< the knot at which the first piece starts
+  const Locator* locator;
   Index* first_columns;
 
   /// The Cox–de Boor recurrence raises the degree a step at a time. Its last `order` steps are
@@ -26,16 +27,18 @@ struct BSplineRule {
   template <class P>
   LSQ_INLINE void fill(const RowPack<P>& rows) const {
     const P x = rows.load(0);
-    const Knot* piece[std::size_t{P::size}];
-    find_pieces(x, piece);
-    for (Index i = 0; i < rows.count; ++i)
-      first_columns[rows.first + i] = piece[i] - knots - degree;
+    const Knot* edges = knots + first_piece;
+    Index piece[std::size_t{P::size}];
+    locator->find(edges, x, piece);
+    for (Index i = 0; i < rows.count; ++i) {
+      first_columns[rows.first + i] = first_piece + piece[i] - degree;
+    }
 
     P below[max_spline_degree], above[max_spline_degree], b[max_spline_degree + 1];
     b[0] = x - x + (order > degree ? T(0) : T(1));  // a NaN stays one
     for (Index g = 0; g < degree; ++g) {
-      below[g] = gather<P>(piece, -g);
-      above[g] = gather<P>(piece, g + 1);
+      below[g] = gather<P>(edges - g, piece);
+      above[g] = gather<P>(edges + g + 1, piece);
       const bool slope = g + order >= degree;
       const P rise = static_cast<T>(g + 1);
       P carried = T(0);
@@ -49,32 +52,14 @@ struct BSplineRule {
     for (Index r = 0; r <= degree; ++r) rows.store(r, b[r]);
   }
 
-  /// Bisects for all lanes at once and without branches, so uneven knots cost no more than even.
   template <class P>
-  LSQ_INLINE void find_pieces(const P& x, const Knot** piece) const {
-    T lane[std::size_t{P::size}];
-    x.store(lane);
-    Index at[std::size_t{P::size}] = {};
-    const Knot* start = knots + first_piece;
-    for (Index left = pieces; left > 1; left -= left / 2) {
-      LSQ_UNROLL
-      for (int i = 0; i < P::size; ++i) {
-        const Index middle = at[i] + left / 2;
-        at[i] = lane[i] >= start[middle] ? middle : at[i];
-      }
-    }
-    LSQ_UNROLL
-    for (int i = 0; i < P::size; ++i) piece[i] = start + at[i];
-  }
-
-  template <class P>
-  LSQ_INLINE static P gather(const Knot* const* piece, Index offset) {
+  LSQ_INLINE static P gather(const Knot* from, const Index* piece) {
     P p = T(0);
     if constexpr (P::size == 1) {
-      p.v = static_cast<T>(piece[0][offset]);
+      p.v = static_cast<T>(from[piece[0]]);
     } else {
       LSQ_UNROLL
-      for (int i = 0; i < P::size; ++i) p.v[i] = static_cast<T>(piece[i][offset]);
+      for (int i = 0; i < P::size; ++i) p.v[i] = static_cast<T>(from[piece[i]]);
     }
     return p;
   }
@@ -96,7 +81,8 @@ class BSpline {
     check_knots();
     const Knot* t = knots_.data();
     first_piece_ = std::upper_bound(t, t + count(), t[degree]) - t - 1;
-    pieces_ = std::lower_bound(t, t + count(), t[count()]) - t - first_piece_;
+    const Index end = std::lower_bound(t, t + count(), t[count()]) - t;
+    locator_ = detail::Locator(t + first_piece_, end - first_piece_);
   }
 
   [[nodiscard]] Index size(Index d) const {
@@ -108,8 +94,8 @@ class BSpline {
 
   template <class T>
   void evaluate_band(ConstRows<T> x, std::span<Index> first, Rows<T> out, Index order = 0) const {
-    const detail::BSplineRule<T, Knot> rule{knots_.data(), degree_, order,
-                                            first_piece_,  pieces_, first.data()};
+    const detail::BSplineRule<T, Knot> rule{knots_.data(), degree_,   order,
+                                            first_piece_,  &locator_, first.data()};
     detail::fill_by_packs<T>(rule, x, out);
   }
 
@@ -168,7 +154,7 @@ class BSpline {
   Matrix<Knot> knots_;
   Index degree_;
   Index first_piece_ = 0;
-  Index pieces_ = 0;
+  detail::Locator locator_;
 };
 
 template <Data Knots>
