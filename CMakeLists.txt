@@ -6,6 +6,9 @@ option(LSQ_BUILD_TESTS "Build the tests, which need Catch2 v2 or v3" OFF)
 option(LSQ_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(LSQ_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 include(GNUInstallDirs)
 
 # No version here: any would reject either Eigen 3.4 or 5. The headers check the minimum.
@@ -43,6 +46,10 @@ endif()
 
 if(LSQ_BUILD_BENCHMARKS)
   add_subdirectory(tests/benchmarks)
+endif()
+if(LSQ_BUILD_EXAMPLES OR LSQ_BUILD_TESTS)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
 endif()
 if(LSQ_BUILD_EXAMPLES)
   add_subdirectory(examples)

@@ -20,6 +20,13 @@ inline auto own_row_functions() {
 
 inline lsq::BSpline<> cubic() { return lsq::bspline(3, lsq::uniform_knots(3, 4, 0, 1)); }
 
+template <class B>
+MatrixXd slopes_of(const B& basis, const MatrixXd& x, Index predictor) {
+  MatrixXd slopes(x.rows(), basis.size(x.cols()));
+  basis.derivative(lsq::ConstRows<>(x), predictor, lsq::Rows<>(slopes));
+  return slopes;
+}
+
 /// Calls law(basis, d). Each basis has full rank on the unit cube.
 template <class Law>
 void for_each_basis(const Law& law) {

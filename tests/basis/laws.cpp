@@ -12,13 +12,6 @@ using test::MatrixXd;
 /// More rows than a chunk of scratch holds, and no multiple of a pack.
 MatrixXd law_points(Index d) { return test::Random(2).uniform(2101, d); }
 
-template <class B>
-MatrixXd slopes_of(const B& basis, const MatrixXd& x, Index predictor) {
-  MatrixXd slopes(x.rows(), basis.size(x.cols()));
-  basis.derivative(lsq::ConstRows<>(x), predictor, lsq::Rows<>(slopes));
-  return slopes;
-}
-
 }  // namespace
 
 TEST_CASE("A basis gives the same values in every precision and on every kernel") {
@@ -56,7 +49,7 @@ TEST_CASE("The derivatives of a basis are the limits of its differences") {
           lsq::design_matrix(basis, above) - lsq::design_matrix(basis, below);
       const MatrixXd want = (rise / (2 * step)).cast<double>();
       test::for_each_instruction_set(
-          [&] { CHECK(test::error(slopes_of(basis, x, v), want, 1) < 1e-7); });
+          [&] { CHECK(test::error(test::slopes_of(basis, x, v), want, 1) < 1e-7); });
     }
   });
 }

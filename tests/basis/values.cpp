@@ -41,7 +41,7 @@ TEST_CASE("functions and row_functions hold 1 and the callables") {
   STATIC_REQUIRE(lsq::detail::is_thread_safe<decltype(basis.concurrent())>);
 }
 
-TEST_CASE("chebyshev is cos(k·acos t), at an epoch offset too") {
+TEST_CASE("chebyshev is cos(k·acos t), at an epoch offset too", "[fast-math]") {
   const double origin = GENERATE(0.0, 1.7e9);
   const VectorXd x = VectorXd::LinSpaced(13, origin, origin + 3);
   const MatrixXd got = design_matrix(lsq::chebyshev(9, origin, origin + 3), x);
@@ -50,7 +50,7 @@ TEST_CASE("chebyshev is cos(k·acos t), at an epoch offset too") {
   CHECK(design_matrix(lsq::chebyshev(3, -1, 1), vec({2})) == MatrixXd{{1, 2, 7, 26}});
 }
 
-TEST_CASE("fourier keeps every digit of the phase") {
+TEST_CASE("fourier keeps every digit of the phase", "[fast-math]") {
   const double origin = GENERATE(0.0, -50.0, 1.7e9, 1.7e15, 1e100);
   const double period = GENERATE(86400.0, 0.1);
   const VectorXd x = origin + 3 * period * test::Random(3).uniform(101).array();
@@ -67,7 +67,7 @@ TEST_CASE("fourier keeps every digit of the phase") {
       [&] { CHECK(test::error(design_matrix(lsq::fourier(20, period), x), want, 1) < 5e-16); });
 }
 
-TEST_CASE("fourier is exact at quarter turns, and as precise as long double") {
+TEST_CASE("fourier is exact at quarter turns, and as precise as long double", "[fast-math]") {
   const VectorXd months = VectorXd::LinSpaced(25, 24000, 24024);
   test::for_each_instruction_set([&] {
     const MatrixXd design = design_matrix(lsq::fourier(6, 12), months);
@@ -85,7 +85,7 @@ TEST_CASE("rbf is a Gaussian of the distance, in any units") {
   CHECK(test::error(got, MatrixXd{{1, 1, std::exp(-0.5), 0}}) < 1e-15);
 }
 
-TEST_CASE("A basis refuses arguments that make no sense") {
+TEST_CASE("A basis refuses arguments that make no sense", "[fast-math]") {
   const double nan = lsq::detail::not_a_number<double>;
   const Index huge = std::numeric_limits<Index>::max();
   const MatrixXd two = MatrixXd::Ones(3, 2);

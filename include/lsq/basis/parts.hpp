@@ -48,7 +48,7 @@ inline void append_numbered(std::vector<std::string>& names, const char* stem, I
   std::string arguments;
   for (const std::string& name : predictors) arguments += (arguments.empty() ? '(' : ',') + name;
   for (Index k = first; k < first + count; ++k) {
-    names.push_back(stem + std::to_string(k) + arguments + ')');
+    names.emplace_back(stem).append(std::to_string(k)).append(arguments).push_back(')');
   }
 }
 

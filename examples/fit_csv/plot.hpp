@@ -1,0 +1,16 @@
+// Draws a fit as SVG: the points, the curve and its band, over a panel of residuals.
+#pragma once
+
+#include <span>
+#include <string>
+
+using Numbers = std::span<const double>;
+
+struct Plot {
+  std::string title, x_label, y_label;
+  Numbers x, y, residuals;
+  Numbers curve_x, curve;  ///< in ascending order of x
+  Numbers lower, upper;    ///< the band along the curve; it is left out unless all are finite
+};
+
+std::string to_svg(const Plot& plot);

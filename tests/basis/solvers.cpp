@@ -1,0 +1,23 @@
+// Every basis in both solvers.
+#include "basis/catalogue.hpp"
+#include "lsq/lsq.hpp"
+
+TEST_CASE("Both solvers recover a function in the span of a basis, and its slope") {
+  test::for_each_basis([](const auto& basis, lsq::Index d) {
+    test::Random random(7);
+    const test::MatrixXd x = random.uniform(400, d), at = random.uniform(9, d);
+    const test::VectorXd theta = random.normal(basis.size(d));
+    const test::VectorXd y = lsq::design_matrix(basis, x) * theta;
+    const test::VectorXd value = lsq::design_matrix(basis, at) * theta;
+    const test::VectorXd slope = test::slopes_of(basis, at, d - 1) * theta;
+
+    const auto global = lsq::ols(basis, x, y);
+    CHECK(test::error(global.coefficients(), theta, 1) < 1e-10);
+    CHECK(test::error(global.predict(at), value, 1) < 1e-12);
+    CHECK(test::error(global.derivative(at, d - 1), slope, 1) < 1e-10);
+
+    const auto local = lsq::lwr(basis, x, y, lsq::gaussian(0.4));
+    CHECK(test::error(local.predict(at), value, 1) < 1e-10);
+    CHECK(test::error(local.derivative(at, d - 1), slope, 1) < 1e-8);
+  });
+}
