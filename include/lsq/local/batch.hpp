@@ -127,11 +127,8 @@ class Batch {
       for (Index target = 0; target < job_.targets(); ++target) {
         const N* row = batch_.targets(target);
         const P a_size = substitute(row, a_);
-        P unit = constant(1);
-        if (job_.request.target != Request::Target::value) {
-          unit = constant(0);
-          for (Index j = 0; j < p_; ++j) unit += abs(entry(row, j));
-        }
+        P unit = constant(job_.unit(batch_.anchor));
+        for (Index j = 0; j < p_ && job_.unit(batch_.anchor) == 0; ++j) unit += abs(entry(row, j));
         for (Index r = 0; r < k; ++r) {
           const P value = dot(row, betas_ + r * p_);
           accept(target * k + r, value, a_size * beta_sizes[r],

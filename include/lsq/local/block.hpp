@@ -16,7 +16,8 @@ class Block {
         sites_(job.sample.sites()),
         axes_(sites_.axes().count()),
         stride_(round_up(std::min(capacity, sites_.count()), max_lanes) + max_lanes),
-        memory_((axes_ + job.model().features.count() + job.channels() + max_lanes) * stride_) {}
+        memory_((axes_ + job.model().features.count() + job.channels() + 1 + max_lanes) * stride_),
+        robustness_(job.request.variance ? job.weights.site_robustness() : nullptr) {}
 
   /// Loads the runs block by block and calls use() on each. Without `products`, only the channels
   /// of the constant monomial are filled.
@@ -49,6 +50,10 @@ class Block {
   }
   [[nodiscard]] N* position(Index axis) const { return memory_.data() + axis * stride_; }
   [[nodiscard]] N* channel(Index c) const { return offset(job_.model().features.count() + c); }
+  /// A factor for sums of K², or null.
+  [[nodiscard]] N* robustness() const {
+    return robustness_ != nullptr ? scratch(max_lanes) : nullptr;
+  }
   /// Rows for the user of the block, as many as a pack has lanes.
   [[nodiscard]] N* scratch(Index i) const { return channel(job_.channels() + i); }
 
@@ -111,6 +116,8 @@ class Block {
         copy<P>(block, records.col(model.features[f].column), block.offset(f), anchor[f].origin,
                 anchor[f].scale, 0);
       }
+      if (block.robustness_ != nullptr)
+        copy<P>(block, block.robustness_, block.robustness(), 0, 1, 0);
       for (Index r = -1; r < job.responses(); ++r) {  // the weights come first
         const Index first = r < 0 ? 0 : job.response_channel(r);
         const Index count = !products ? 1
@@ -157,9 +164,12 @@ class Block {
   struct Square {
     template <class P>
     LSQ_INLINE static void run(const Block& block, Index rows) {
-      for (Index q = 0; q < rows; ++q)
-        Load::template multiply<P>(block.scratch(q), block.scratch(q), block.scratch(q),
-                                   block.length());
+      for (Index q = 0; q < rows; ++q) {
+        T* row = block.scratch(q);
+        Load::template multiply<P>(row, row, row, block.length());
+        if (block.robustness_ != nullptr)
+          Load::template multiply<P>(row, row, block.robustness(), block.length());
+      }
     }
   };
 
@@ -168,6 +178,7 @@ class Block {
   Index axes_;
   Index stride_;  ///< not a power of two, so that rows do not meet in the cache
   Buffer<N> memory_;
+  const T* robustness_;
   List<Range> pieces_;
   Index size_ = 0;
 };

@@ -80,12 +80,15 @@ class Core {
           std::same_as<N, T> ? max_lanes : 1;  // moments held in registers
       const Index length = block.length();
       N *ts = block.scratch(0), *envelopes = block.scratch(1), *running = block.scratch(2);
+      const N* robustness = core.series.power == 2 ? block.robustness() : nullptr;
       const bool decays = core.series.family != Family::compact;
       const P origin = N(core.origin_), scale = N(core.scale_), factor = N(sign);
       for (Index i = 0; i < length; i += P::size) {
         const P t = (P::load(block.position(0) + i) - origin) * scale;
         t.store(ts + i);
-        (decays ? factor * exp(core.series.exponent(t)) : factor).store(envelopes + i);
+        P envelope = decays ? factor * exp(core.series.exponent(t)) : factor;
+        if (robustness != nullptr) envelope *= P::load(robustness + i);
+        envelope.store(envelopes + i);
       }
       for (Index stem = 0; stem < core.stems_; ++stem) {
         const N* channel =

@@ -28,36 +28,26 @@ class Engine {
 
   /// A column for each target and response, for the query records or else the rows of the data.
   [[nodiscard]] Matrix<T> values(const Columns<T>* queries, Request request) const {
-    if (queries == nullptr && !sample.given_rows.empty()) queries = &sample.given_x;
-    if (robust_.size() <= 1)
-      return values(robust_.empty() ? *plain_ : *robust_[0], queries, request);
-    Matrix<T> all;
-    for (Index r = 0; r < robust_.count(); ++r) {
-      const Matrix<T> one = values(*robust_[r], queries, request);
-      all.resize(one.rows(), one.cols() * robust_.count());
-      for (Index target = 0; target < one.cols(); ++target) {
-        std::copy_n(one.data() + target * one.rows(), one.rows(),
-                    all.data() + (target * robust_.count() + r) * one.rows());
-      }
-    }
-    return all;
+    return collected(queries, request,
+                     [&](const Job<T>& job, Matrix<T>& answers) { add_centres(job, answers); });
   }
 
   /// Their standard errors. With `of_new_row`, those of a new observation of weight 1 about them.
   [[nodiscard]] Matrix<T> errors(const Columns<T>* queries, Request request,
                                  bool of_new_row = false) const {
-    if (queries == nullptr && !sample.given_rows.empty()) queries = &sample.given_x;
     request.variance = true;
-    const Matrix<T> answers =
-        queries != nullptr ? plain_->at(*queries, request) : plain_->at_rows(request);
-    const Index k = sample.y.cols, targets = answers.cols() / (k + 1);
-    Matrix<T> out(answers.rows(), targets * k);
-    for (Index column = 0; column < out.cols(); ++column) {
-      const T scale = noise().scales[column % k], own = of_new_row ? 1 / sample.weight_scale : 0;
-      for (Index q = 0; q < out.rows(); ++q)
-        out(q, column) = scale * std::sqrt(answers(q, targets * k + column / k) + own);
-    }
-    return out;
+    const T own = of_new_row ? 1 / sample.weight_scale : 0;
+    return collected(queries, request, [&](const Job<T>& job, Matrix<T>& answers) {
+      Matrix<T> out(answers.rows(), job.values());
+      for (Index column = 0; column < out.cols(); ++column) {
+        const T scale = noise().scales[job.weights.responses.begin + column % job.responses()];
+        const T* variances =
+            answers.data() + (job.values() + column / job.responses()) * out.rows();
+        for (Index q = 0; q < out.rows(); ++q)
+          out(q, column) = scale * std::sqrt(variances[q] + own);
+      }
+      answers.swap(out);
+    });
   }
 
   [[nodiscard]] Index rank(const Columns<T>& query) const {
@@ -91,9 +81,7 @@ class Engine {
   }
 
   [[nodiscard]] T robustness(Index row, Index r) const {
-    return robust_.empty() || sample.weight(row) == 0
-               ? 1
-               : robust_[r]->weights()[row] / sample.weight(row);
+    return robust_.empty() ? 1 : robust_[r]->weights().robustness(row);
   }
 
   [[nodiscard]] Bandwidth bandwidth() const {
@@ -150,22 +138,41 @@ class Engine {
     }
   }
 
-  [[nodiscard]] Matrix<T> values(const Smoother<T>& smoother, const Columns<T>* queries,
-                                 Request request) const {
-    Matrix<T> out = queries != nullptr ? smoother.at(*queries, request) : smoother.at_rows(request);
-    const Job<T> job = smoother.job(queries != nullptr ? *queries : sample.records, request);
-    for (Index column = 0; column < out.cols() && out.rows() > 0; ++column) {
-      const Index target = column / job.responses();
-      const T centre = smoother.weights().centre(column % job.responses()),
-              same = centre * job.constant_share(0, target);
-      T* value = &out(0, column);
-      if (sample.model.polynomial) {
-        Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>>(value, out.rows()) += same;
-      } else {
-        for (Index q = 0; q < out.rows(); ++q) value[q] += centre * job.constant_share(q, target);
+  /// Asks each smoother, lets `finish` turn its answers into results, and puts these side by side.
+  template <class Finish>
+  [[nodiscard]] Matrix<T> collected(const Columns<T>* queries, Request request,
+                                    const Finish& finish) const {
+    if (queries == nullptr && !sample.given_rows.empty()) queries = &sample.given_x;
+    const Index parts = std::max<Index>(robust_.count(), 1);
+    Matrix<T> all;
+    for (Index r = 0; r < parts; ++r) {
+      const Smoother<T>& smoother = robust_.empty() ? *plain_ : *robust_[r];
+      Matrix<T> part =
+          queries != nullptr ? smoother.at(*queries, request) : smoother.at_rows(request);
+      finish(smoother.job(queries != nullptr ? *queries : sample.records, request), part);
+      if (parts == 1) return part;
+      const Index rows = part.rows();
+      all.resize(rows, part.cols() * parts);
+      for (Index target = 0; target < part.cols(); ++target) {
+        std::copy_n(part.data() + target * rows, rows, all.data() + (target * parts + r) * rows);
       }
     }
-    return out;
+    return all;
+  }
+
+  void add_centres(const Job<T>& job, Matrix<T>& values) const {
+    const Index rows = values.rows();
+    for (Index column = 0; column < values.cols() && rows > 0; ++column) {
+      const Index target = column / job.responses();
+      const T centre = job.weights.centre(column % job.responses());
+      const T same = centre * job.constant_share(0, target);
+      T* value = values.data() + column * rows;
+      if (sample.model.polynomial) {
+        for (Index q = 0; q < rows; ++q) value[q] += same;
+      } else {
+        for (Index q = 0; q < rows; ++q) value[q] += centre * job.constant_share(q, target);
+      }
+    }
   }
 
   /// σ² = Σwr²/δ, where δ = n − 2·tr L + Σᵢⱼ Lᵢⱼ²·wᵢ/wⱼ makes it unbiased.

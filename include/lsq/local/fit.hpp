@@ -10,7 +10,7 @@ namespace lsq {
 /// Keeps its data and solves ŵ = (XᵀWX)⁻¹XᵀWy wherever it is asked. Copies share the data, and any
 /// number of threads may use one fit. `Responses` is 1 for a vector y, else Eigen::Dynamic.
 ///
-/// The diagnostics describe the linear smoother fitted = L·y, before any robust reweighting.
+/// Leverages and scores describe the linear smoother fitted = L·y, before any robust reweighting.
 template <class B, std::floating_point Scalar = double, int Responses = 1>
 requires Basis<B, detail::Working<Scalar>>
 class LocalFit {

@@ -59,6 +59,19 @@ struct Job {
            monomials + (sample.is_surface() ? T(0) : T(8));
   }
 
+  /// The size of a result, per spread of y, that its error is measured against. For a slope that is
+  /// 1/√(radius·range). Where it is 0, the size of the target row serves.
+  [[nodiscard]] T unit(const Anchor<T>& anchor) const {
+    if (request.target == Request::Target::value) return 1;
+    for (Index f = 0; f < model().features.count() && request.target == Request::Target::derivative;
+         ++f) {
+      const Feature<T>& feature = model().features[f];
+      if (feature.column == request.predictor)
+        return std::sqrt(anchor[f].scale) / std::sqrt(feature.range);
+    }
+    return 0;
+  }
+
   /// Writes r in the anchor's monomials for a group of queries, with monomial j at out + j·stride.
   template <class N>
   void target_rows(const Anchor<T>& anchor, Group group, Index target, N* out, Index stride) const {

@@ -53,7 +53,7 @@ struct ProductsKernel {
   LSQ_INLINE static void run(const Strip<const T>& left, const Strip<const T>& right, Index length,
                              const Strip<T>& out) {
     Index l = 0;
-    for (; left.count - l > P::size / 4; l += P::size) {
+    for (; left.count - l > std::max(1, P::size / 4); l += P::size) {
       for (Index r = 0; r < right.count; r += 3) tile<P>(left, l, right, r, length, out);
     }
     for (; l < left.count; ++l) {
@@ -67,7 +67,8 @@ struct ProductsKernel {
   }
 };
 
-/// out[r][l] += left[l]·right[r]. The length, and the room in each out[r], are whole packs.
+/// out[r][l] += left[l]·right[r]. The length is whole packs, and so is the room in each out[r]
+/// unless there is one left row.
 template <class T>
 void add_products(const Strip<const T>& left, const Strip<const T>& right, Index length,
                   const Strip<T>& out) {

@@ -73,12 +73,12 @@ Columns<T> pseudo_values(const Smoother<T>& robust) {
   const Index r = weights.responses.begin;
   const List<T> residuals = scaled_residuals(robust);
   const T size = outlier_size(sample, r, residuals);
-  const auto robustness = [&](Index i) { return weights[i] / sample.weight(i); };
+
   T slope = 0;
   for (Index i = 0; i < sample.rows(); ++i) {
     if (weights[i] > 0)
-      slope +=
-          (size > 0 ? 1 - 5 * std::pow(residuals[i] / size, T(2)) : 1) * std::sqrt(robustness(i));
+      slope += (size > 0 ? 1 - 5 * std::pow(residuals[i] / size, T(2)) : 1) *
+               std::sqrt(weights.robustness(i));
   }
   Columns<T> values;
   T* out = values.allocate(sample.rows(), 1);
@@ -86,7 +86,7 @@ Columns<T> pseudo_values(const Smoother<T>& robust) {
     out[i] = sample.y(i, r) - sample.responses[r].centre;
     if (sample.weight(i) > 0)
       out[i] += residuals[i] / std::sqrt(sample.weight(i)) *
-                (robustness(i) * T(sample.observations) / slope - 1);
+                (weights.robustness(i) * T(sample.observations) / slope - 1);
   }
   return values;
 }

@@ -131,7 +131,7 @@ class Selection {
 
   /// Narrows a bracket by parabolas, and by golden sections where those do not shrink it.
   void descend(Trial low, Trial middle, Trial high) {
-    constexpr T precision = T(2e-7);  // in log radius: the score is flat to rounding within this
+    constexpr T precision = T(5e-8);  // in log radius: the score is flat to rounding within this
     constexpr T golden = 2 - std::numbers::phi_v<T>;
     Trial second = low.score < high.score ? low : high, third = low.score < high.score ? high : low;
     for (T allowed = high.size - low.size, last = allowed; high.size - low.size > 4 * precision;) {
@@ -147,6 +147,7 @@ class Selection {
       allowed = std::exchange(last, std::abs(move));
       const Trial trial = attempt(middle.size + move);
       if (trial.score < middle.score) {
+        if (trial.score < best_.score) best_ = trial;
         (move > 0 ? low : high) = middle;
         third = std::exchange(second, std::exchange(middle, trial));
       } else {

@@ -77,6 +77,8 @@ class Smoother {
     if constexpr (std::same_as<T, double>) {
       const Index fewest_rows = sample_.axes.count() == 1 ? 10000 : 3000;  // to pay for the tables
       if (!is_smooth(job.request) || sample_.rows() < fewest_rows) return nullptr;
+      if (job.request.variance && weights_->reweighted())
+        return nullptr;  // it has no moments of ρ²w
       const GaussTransform& made =
           transforms_[job.request.variance ? 1 : 0].get([&] { return GaussTransform(job); });
       if (made.usable()) return &made;

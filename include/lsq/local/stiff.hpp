@@ -39,8 +39,11 @@ class Stiff {
       for (Index r = 0; r < k; ++r) (*job_.answers)(q, target * k + r) = value(r);
       if (!job_.request.variance) continue;
       T variance = 0;
-      for (Index i = 0; i < rows_.count(); ++i)
-        variance += kernel_[i].hi * (kernel_[i].hi / mass(rows_[i]));
+      const T* robustness = job_.weights.site_robustness();
+      for (Index i = 0; i < rows_.count(); ++i) {
+        variance += kernel_[i].hi * (kernel_[i].hi / mass(rows_[i])) *
+                    (robustness != nullptr ? robustness[rows_[i]] : 1);
+      }
       (*job_.answers)(q, job_.values() + target) = variance;
     }
     if (job_.request.leverage) (*job_.answers)(q, job_.outputs() - 1) = leverage(q);
@@ -99,7 +102,7 @@ class Stiff {
       const Index seen = gather(q, radius_ * job_.shape.support);
       if (!rows_.empty() || (job_.radii == nullptr && (!job_.weights.reweighted() || seen == 0)))
         return;
-      if (radius_ > 4 * distance_to(q, sites_.count()) || sites_.count() == 1) return;
+      if (radius_ > 4 * distance_to(q, sites_.count())) return;
       // Neighbours that all tie at the edge of the window share the weight.
       const bool on_edge = first && radius_ > 0 && nearest_.key * 2 > radius_;
       radius_ = on_edge       ? radius_ * T(1.001)

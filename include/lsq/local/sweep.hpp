@@ -147,9 +147,11 @@ class Sweep {
     batch_.start(group.first(size));
 
     alignas(64) N deltas[batch_size], iotas[batch_size];
-    for (std::size_t i = 0; i < batch_size; ++i) {
-      deltas[i] = i < size ? delta(group[i]) : deltas[0];
-      iotas[i] = i == 0 || (i < size && job_.radii != nullptr) ? iota(group[i]) : iotas[0];
+    std::fill_n(deltas, batch_size, delta(group[0]));
+    std::fill_n(iotas, batch_size, iota(group[0]));
+    for (std::size_t i = 1; i < size; ++i) {
+      deltas[i] = delta(group[i]);
+      if (job_.radii != nullptr) iotas[i] = iota(group[i]);
     }
     for (Core<T, N>& core : cores_) {
       core.move_to(

@@ -46,6 +46,27 @@ class Weights {
   }
   [[nodiscard]] T spread(Index r) const { return sample.responses[responses.begin + r].spread; }
 
+  [[nodiscard]] T robustness(Index row) const {
+    return reweighted() && sample.weight(row) > 0 ? own_[row] / sample.weight(row) : 1;
+  }
+
+  /// The mean robustness weight ρ of each site, or null if all are 1. A row weighs ρw but its
+  /// variance stays σ²/w, so sums for variances take ρ as a further factor.
+  [[nodiscard]] const T* site_robustness() const {
+    if (!reweighted()) return nullptr;
+    const auto make = [&] {
+      Columns<T> means;
+      T* out = means.allocate(sample.sites().count(), 1);
+      std::fill_n(out, means.rows, T(0));
+      for (Index row = 0; row < sample.rows(); ++row) {
+        const Index site = sample.sites().site_of(row);
+        if (own_[row] > 0) out[site] += robustness(row) * own_[row] / masses().columns(site, 0);
+      }
+      return means;
+    };
+    return site_robustness_.get(make).data;
+  }
+
   [[nodiscard]] const Masses<T>& masses() const {
     return masses_.get([&] {
       const Sites<T>& sites = sample.sites();
@@ -73,6 +94,7 @@ class Weights {
   List<T> own_;
   Columns<T> values_;
   Lazy<Masses<T>> masses_;
+  Lazy<Columns<T>> site_robustness_;
 };
 
 }  // namespace lsq::detail::local
