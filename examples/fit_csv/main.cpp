@@ -105,11 +105,11 @@ Options parse(int argc, char** argv) {
 }
 
 Sheet load(const Options& o) try {
-  std::ifstream file(o.file == "-" ? "/dev/stdin" : o.file, std::ios::binary);
-  require(file.is_open(), std::strerror(errno));
+  std::ifstream file(o.file, std::ios::binary);
+  if (o.file != "-" && !file) throw std::runtime_error(std::strerror(errno));
   require(!fs::is_directory(o.file), "is a folder");
   std::ostringstream text;
-  text << file.rdbuf();
+  text << (o.file == "-" ? std::cin.rdbuf() : file.rdbuf());
   std::vector<string> wanted = o.x;
   wanted.push_back(o.y);
   if (!o.weights.empty()) wanted.push_back(o.weights);
@@ -145,8 +145,8 @@ class Outputs {
 
   void write(const string& name, const string& text) {
     std::ofstream file(draft(written_.emplace_back(target(name))), std::ios::binary);
-    file << text << std::flush;
-    require(file.good(), "cannot write " + name + ": " + std::strerror(errno));
+    if (file << text << std::flush) return;
+    throw std::system_error(errno, std::generic_category(), "cannot write " + name);
   }
   void commit() {
     for (const fs::path& path : written_) fs::rename(draft(path), path);
@@ -257,6 +257,7 @@ void run(const Options& o) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  std::ios::sync_with_stdio(false);  // or std::cin reads a byte at a time
   run(parse(argc, argv));
 } catch (const std::exception& error) {
   std::cerr << "fit_csv: " << error.what() << '\n';

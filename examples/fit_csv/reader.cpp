@@ -1,7 +1,6 @@
 #include "reader.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <stdexcept>
@@ -38,9 +37,18 @@ bool same_letters(string_view a, string_view b) {
   });
 }
 
-bool is_missing(string_view cell) {
-  constexpr std::array<string_view, 6> words{"", "NA", "N/A", "#N/A", "NaN", "null"};
+bool is_one_of(string_view cell, std::initializer_list<string_view> words) {
   return std::any_of(words.begin(), words.end(), [&](auto w) { return same_letters(cell, w); });
+}
+
+bool is_missing(string_view cell) {
+  return is_one_of(cell, {"", "NA", "N/A", "#N/A", "NaN", "null"});
+}
+
+bool is_total(const Cells& row) {
+  string_view label = *std::find_if(row.begin(), row.end(), [](auto& c) { return !c.empty(); });
+  if (label.ends_with(':')) label.remove_suffix(1);
+  return is_one_of(label, {"total", "totals", "subtotal", "grand total", "sum"});
 }
 
 std::optional<double> with_either_mark(string cell) {
@@ -232,6 +240,7 @@ Sheet read_sheet(string_view text, const Cells& wanted, char decimal) {
       fail_at(rows.line, " has " + std::to_string(rows.width) + " cells, but line " +
                              std::to_string(header.line) + " has " + std::to_string(header.width));
     }
+    if (is_total(rows.cells)) fail_at(rows.line, " looks like a total. Delete it, or rename it.");
     bool complete = true;
     for (size_t k = 0; const size_t j : columns) {
       const bool missing = j >= rows.cells.size() || is_missing(rows.cells[j]);
