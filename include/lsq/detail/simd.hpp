@@ -256,6 +256,13 @@ LSQ_INLINE P sum_each(const P* packs) {
   }
 }
 
+/// Starts to load a cache line.
+LSQ_INLINE void prefetch([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#endif
+}
+
 enum class InstructionSet { baseline, avx2, avx512 };
 
 inline InstructionSet widest_instruction_set() {

@@ -43,6 +43,7 @@ class Batch {
 
   void start(Group group) {
     group_ = group;
+
     std::fill_n(memory_.data(), sum_rows_ * batch_size, N(0));
   }
 
@@ -51,8 +52,12 @@ class Batch {
 
   /// Allows for rows left out: `weight` in all, at u ≥ cutoff, and `reach` from the anchor.
   void allow_for_tail(T weight, T cutoff, T reach) {
+    allow_for(weight, std::exp(-job_.shape.drop(cutoff)), reach);
+  }
+
+  /// Allows for an error of weight·kernelᵖ in all, at rows within `reach` of the anchor.
+  void allow_for(T weight, T kernel, T reach) {
     anchor.bounds(reach, bounds_.data());
-    const T kernel = std::exp(-job_.shape.drop(cutoff));
     for (int power = 1; power <= job_.powers(); ++power) {
       weight *= kernel;
       for (Index j = 0; j < size_; ++j) allow(power, j, weight * bounds_[j] * bounds_[j] / eta);
@@ -76,9 +81,8 @@ class Batch {
     const std::uint64_t passed = run_on<Solve, N>(*this);
     const Index* query = group_.data();
     for (Index output = 0; output < job_.outputs(); ++output) {
-      T* answers = &(*job_.answers)(0, output);
       const N* found = results(output);
-      for (Index i = 0; i < count(); ++i) answers[query[i]] = rounded(found[i]);
+      for (Index i = 0; i < count(); ++i) job_.answer(query[i], output) = rounded(found[i]);
     }
     if (std::countr_one(passed) >= count()) return;
     for (Index i = 0; i < count(); ++i) {
@@ -137,7 +141,7 @@ class Batch {
         if (job_.request.variance) variance(job_.values() + target);
         if (job_.request.leverage) {
           const P leverage = dot(row, a_);
-          accept(job_.outputs() - 1, leverage * constant(job_.shape(0)), a_size * a_size,
+          accept(job_.outputs() - 1, leverage * constant(job_.shape.at_zero), a_size * a_size,
                  leverage * constant(loose));
         }
       }

@@ -6,6 +6,11 @@
 
 namespace lsq::detail::local {
 
+template <class P, class N>
+LSQ_INLINE void multiply(N* to, const N* a, const N* b, Index length) {
+  for (Index i = 0; i < length; i += P::size) (P::load(a + i) * P::load(b + i)).store(to + i);
+}
+
 template <class T, class N = T>
 class Block {
  public:
@@ -63,12 +68,9 @@ class Block {
       for (Index first = 0; first < batch.count(); first += max_lanes) {
         const Group queries = batch.group().subspan(
             std::size_t(first), std::size_t(std::min(max_lanes, batch.count() - first)));
-        const Strip<const T> weights{scratch(0), stride_, std::ssize(queries)};
-        vectorised<Weigh, T>(*this, queries);
-        for (Index q = 0; q < weights.count && job_.shape.family == Family::custom; ++q) {
-          std::transform(scratch(q), scratch(q) + size_, scratch(q), std::cref(job_.shape));
-          std::fill(scratch(q) + size_, scratch(q) + length(), T(0));
-        }
+        const Strip<const T> weights{scratch(0), length(), std::ssize(queries)};
+        vectorised<Measure, T>(*this, queries);
+        job_.shape.weigh(scratch(0), weights.count * length(), axes_ > 1);
         for (int power = 1; power <= job_.powers(); ++power) {
           if (power == 2) vectorised<Square, T>(*this, weights.count);
           add_products(weights, {channel(0), stride_, job_.channels(power)}, length(),
@@ -90,22 +92,22 @@ class Block {
       for (const Range& piece : block.pieces_) {
         const Index size = piece.size();
         const T* source = from + piece.begin;
-        for (Index i = 0; i < size; i += P::size)
+        const Index ahead =
+            std::min<Index>(128, block.sites_.count() - piece.end);  // what a sweep loads next
+        for (Index i = 0; i < size; i += P::size) {
+          prefetch(source + i + ahead);
           ((load_as<P>(source + i) - shift) * factor).store(to + i);
+        }
         to += size;
       }
       for (Index i = 0; i < max_lanes; i += P::size) P(N(pad)).store(to + i);
     }
 
     template <class P>
-    LSQ_INLINE static void multiply(N* to, const N* a, const N* b, Index length) {
-      for (Index i = 0; i < length; i += P::size) (P::load(a + i) * P::load(b + i)).store(to + i);
-    }
-
-    template <class P>
     LSQ_INLINE static void run(const Block& block, const Anchor<T>& anchor, bool products) {
       const Job<T>& job = block.job_;
       const Model<T>& model = job.model();
+      const Masses<T>& masses = job.weights.masses();
       const Columns<T>& records = block.sites_.records();
       const Index length = block.length();
       for (Index a = 0; a < block.axes_; ++a) {
@@ -123,7 +125,8 @@ class Block {
         const Index count = !products ? 1
                             : r < 0   ? model.monomials.products()
                                       : model.monomials.size();
-        copy<P>(block, job.weights.masses().columns.col(r + 1), block.channel(first), 0, 1, 0);
+        copy<P>(block, r < 0 ? masses.weights.data : masses.means.col(r), block.channel(first), 0,
+                1, 0);
         for (Index j = r < 0 ? 1 : 0; j < count; ++j) {
           const Monomial& monomial = model.monomials[j];
           multiply<P>(block.channel(first + j), block.channel(first + monomial.parent),
@@ -133,30 +136,27 @@ class Block {
     }
   };
 
-  /// Fills a scratch row for each query with K, or with u for a kernel of the user's.
-  struct Weigh {
+  /// Fills the scratch with each query's u on a line, and u² in space.
+  struct Measure {
     template <class P>
     LSQ_INLINE static void run(const Block& block, Group queries) {
       const Job<T>& job = block.job_;
-      const Shape<T> shape{job.shape.family, job.shape.inner, job.shape.outer};
-      const Index length = block.length(), axes = block.axes_;
-      for (Index row = 0; const Index q : queries) {
-        T* out = block.scratch(row++);
-        const T inverse = 1 / job.radius(q);
-        for (Index a = 0; a < axes; ++a) {
-          const T* x = block.position(a);
+      const Index length = block.length();
+      T* out = block.scratch(0);
+      for (const Index q : queries) {
+        const auto place = [&, inverse = 1 / job.radius(q)](Index a) {
           const Axis<T>& axis = block.sites_.axes()[a];
-          const P query = job.queries(q, axis.column), scale = axis.scale * inverse;
-          for (Index i = 0; i < length; i += P::size) {
-            P u = (P::load(x + i) - query) * scale;
-            u = axes == 1 ? abs(u) : mul_add(u, u, a == 0 ? P(0) : P::load(out + i));
-            if (a == axes - 1)
-              u = shape.family != Family::custom ? shape.weight(u, axes > 1)
-                  : axes > 1                     ? sqrt(u)
-                                                 : u;
-            u.store(out + i);
-          }
+          return Coordinates<T>{block.position(a), job.queries(q, axis.column),
+                                axis.scale * inverse};
+        };
+        if (block.axes_ == 1) {
+          const auto [x, query, scale] = place(0);
+          for (Index i = 0; i < length; i += P::size)
+            abs((P::load(x + i) - query) * scale).store(out + i);
+        } else {
+          squared_distances<P>(block.axes_, length, place, out);
         }
+        out += length;
       }
     }
   };
@@ -165,10 +165,9 @@ class Block {
     template <class P>
     LSQ_INLINE static void run(const Block& block, Index rows) {
       for (Index q = 0; q < rows; ++q) {
-        T* row = block.scratch(q);
-        Load::template multiply<P>(row, row, row, block.length());
-        if (block.robustness_ != nullptr)
-          Load::template multiply<P>(row, row, block.robustness(), block.length());
+        T* row = block.scratch(0) + q * block.length();
+        multiply<P>(row, row, row, block.length());
+        if (block.robustness_ != nullptr) multiply<P>(row, row, block.robustness(), block.length());
       }
     }
   };

@@ -21,9 +21,18 @@ class Core {
         shared_(job.sample.is_surface()),
         stems_(shared_ ? 1 + (series.power == 1 ? job.responses() : 0)
                        : job.channels(series.power)),
-        length_(round_up(series.terms + (shared_ ? 2 * job.model().degree : 0),
-                         std::same_as<N, T> ? max_lanes : 1)),
-        memory_(2 * stems_ * length_ + series.terms * batch_size) {}
+        needed_(series.terms + (shared_ ? 2 * job.model().degree : 0)),
+        length_(round_up(needed_, max_lanes)),
+        memory_(2 * stems_ * length_ + series.terms * batch_size),
+        starts_(job.channels(series.power)) {
+    std::fill_n(terms(), series.terms * batch_size, N(0));
+    const Index products = job.response_channel(0), size = job.model().monomials.size();
+    for (Index c = 0; c < starts_.count(); ++c) {
+      starts_[c] = !shared_       ? c * length_
+                   : c < products ? c
+                                  : (1 + (c - products) / size) * length_ + (c - products) % size;
+    }
+  }
 
   /// Empties the core. t = (x − origin)·scale.
   void reset(T origin, T scale) {
@@ -33,14 +42,18 @@ class Core {
     std::fill_n(moments(0), 2 * stems_ * length_, N(0));
   }
 
+  [[nodiscard]] N weight() const { return *moments(0); }
+
   /// Moves the core to the right, by the sites that enter and leave.
   void move_to(Range sites, Block<T, N>& block, const Anchor<T>& anchor) {
-    if (sites.begin >= sites_.end) {
-      reset(origin_, scale_);
-    } else {
-      add({sites_.begin, sites.begin}, -1, block, anchor);
-    }
-    add({std::max(sites_.end, sites.begin), sites.end}, 1, block, anchor);
+    if (sites.begin >= sites_.end) reset(origin_, scale_);
+    const Range changes[] = {{sites_.begin, std::min(sites.begin, sites_.end)},
+                             {std::max(sites_.end, sites.begin), sites.end}};
+    Index leaving = changes[0].size();
+    block.for_each(changes, anchor, !shared_, [&] {
+      run_on<Accumulate, N>(*this, block, leaving);
+      leaving -= block.capacity;
+    });
     sites_ = sites;
   }
 
@@ -59,60 +72,60 @@ class Core {
   /// The largest that each moment has been, which sets its rounding error.
   [[nodiscard]] N* peaks(Index stem) const { return moments(stems_ + stem); }
 
-  /// Where the moments of a channel start.
-  [[nodiscard]] Index start(Index channel) const {
-    const Index responses = job_.response_channel(0), size = job_.model().monomials.size();
-    if (!shared_) return channel * length_;
-    return channel < responses
-               ? channel
-               : (1 + (channel - responses) / size) * length_ + (channel - responses) % size;
-  }
-
-  void add(Range sites, T sign, Block<T, N>& block, const Anchor<T>& anchor) {
-    block.for_each({&sites, 1}, anchor, !shared_,
-                   [&] { run_on<Accumulate, N>(*this, block, sign); });
-  }
-
+  /// Subtracts the first `leaving` sites of the block, and adds the rest.
   struct Accumulate {
+    /// Adds Σ term·tʲ to Count moments, which are held in registers. Multiplies the terms by
+    /// t^Count.
+    template <class P, std::size_t Count>
+    LSQ_INLINE static void add(N* terms, const N* ts, Index length, N* moments, N* peaks) {
+      P total[std::max(Count, std::size_t{P::size})];
+      LSQ_UNROLL
+      for (P& moment : total) moment = N(0);
+      for (Index i = 0; i < length; i += P::size) {
+        const P t = P::load(ts + i), square = t * t;
+        P term = P::load(terms + i);
+        LSQ_UNROLL
+        for (std::size_t j = 0; j < Count; ++j) {
+          total[j] = j % 2 == 0 ? total[j] + term : mul_add(term, t, total[j]);
+          if (j % 2 == 1) term *= square;
+        }
+        (Count == 1 ? term * t : term).store(terms + i);
+      }
+      LSQ_UNROLL
+      for (std::size_t j = 0; j < Count; j += P::size) {
+        const P updated = P::load(moments + j) + sum_each(total + j);
+        updated.store(moments + j);
+        max(P::load(peaks + j), abs(updated)).store(peaks + j);
+      }
+    }
+
     template <class P>
-    LSQ_INLINE static void run(const Core& core, const Block<T, N>& block, T sign) {
-      constexpr std::size_t chunk =
-          std::same_as<N, T> ? max_lanes : 1;  // moments held in registers
+    LSQ_INLINE static void run(const Core& core, const Block<T, N>& block, Index leaving) {
+      constexpr Index chunk = std::same_as<N, T> ? max_lanes : 1;
+      alignas(64) static constexpr T lanes[] = {0, 1, 2, 3, 4, 5, 6, 7};
       const Index length = block.length();
-      N *ts = block.scratch(0), *envelopes = block.scratch(1), *running = block.scratch(2);
+      N *ts = block.scratch(0), *envelopes = block.scratch(1), *terms = block.scratch(2);
       const N* robustness = core.series.power == 2 ? block.robustness() : nullptr;
-      const bool decays = core.series.family != Family::compact;
-      const P origin = N(core.origin_), scale = N(core.scale_), factor = N(sign);
+      const Series<T, N> series = core.series;
+      const P origin = N(core.origin_), scale = N(core.scale_), one = N(1);
       for (Index i = 0; i < length; i += P::size) {
         const P t = (P::load(block.position(0) + i) - origin) * scale;
         t.store(ts + i);
-        P envelope = decays ? factor * exp(core.series.exponent(t)) : factor;
+        P envelope = if_less(load_as<P>(lanes), P(N(T(leaving - i))), -one, one);
+        if (series.family != Family::compact) envelope *= exp(series.exponent(t));
         if (robustness != nullptr) envelope *= P::load(robustness + i);
         envelope.store(envelopes + i);
       }
       for (Index stem = 0; stem < core.stems_; ++stem) {
-        const N* channel =
-            block.channel(core.shared_ && stem > 0 ? core.job_.response_channel(stem - 1) : stem);
-        for (Index m = 0; m < core.length_; m += Index{chunk}) {
-          P total[chunk];
-          LSQ_UNROLL
-          for (P& moment : total) moment = N(0);
-          for (Index i = 0; i < length; i += P::size) {
-            const P t = P::load(ts + i), square = t * t;
-            P term = m == 0 ? P::load(channel + i) * P::load(envelopes + i) : P::load(running + i);
-            LSQ_UNROLL
-            for (std::size_t j = 0; j < chunk; ++j) {
-              total[j] = j % 2 == 0 ? total[j] + term : mul_add(term, t, total[j]);
-              if (j % 2 == 1) term *= square;
-            }
-            (chunk == 1 ? term * t : term).store(running + i);
-          }
-          LSQ_UNROLL
-          for (std::size_t j = 0; j < chunk; j += P::size) {
-            N *moment = core.moments(stem) + m + j, *peak = core.peaks(stem) + m + j;
-            const P updated = P::load(moment) + sum_each(total + j);
-            updated.store(moment);
-            max(P::load(peak), abs(updated)).store(peak);
+        const Index channel =
+            core.shared_ && stem > 0 ? core.job_.response_channel(stem - 1) : stem;
+        multiply<P>(terms, block.channel(channel), envelopes, length);
+        for (Index m = 0; m < core.needed_; m += chunk) {
+          N *moments = core.moments(stem) + m, *peaks = core.peaks(stem) + m;
+          if (P::size == max_lanes && core.needed_ - m <= chunk / 2) {
+            add<P, max_lanes / 2>(terms, ts, length, moments, peaks);
+          } else {
+            add<P, chunk>(terms, ts, length, moments, peaks);
           }
         }
       }
@@ -120,33 +133,48 @@ class Core {
   };
 
   struct Sum {
+    /// out += Σ cₘ·moments[m] over `range`, or of |cₘ|, for a few packs whose sums hide each
+    /// other's latency.
+    template <class P, bool Absolute>
+    LSQ_INLINE static void add(const N* terms, const N* moments, Range range, T factor, Index count,
+                               N* out) {
+      constexpr std::size_t packs = std::same_as<N, T> ? 4 : 1;
+      for (Index i = 0; i < count; i += Index{packs} * P::size) {
+        P total[packs];
+        LSQ_UNROLL
+        for (P& part : total) part = N(0);
+        for (Index m = range.end - 1; m >= range.begin; --m) {
+          const P moment = moments[m];
+          LSQ_UNROLL
+          for (std::size_t k = 0; k < packs; ++k) {
+            const P c = P::load(terms + m * batch_size + i + k * P::size);
+            total[k] = mul_add(Absolute ? abs(c) : c, moment, total[k]);
+          }
+        }
+        LSQ_UNROLL
+        for (std::size_t k = 0; k < packs; ++k) {
+          N* to = out + i + k * P::size;
+          mul_add(total[k], P(N(factor)), P::load(to)).store(to);
+        }
+      }
+    }
+
     template <class P>
     LSQ_INLINE static void run(const Core& core, const Batch<T, N>& batch, bool truncated) {
       const Monomials& monomials = core.job_.model().monomials;
-      const Index terms = core.series.terms, count = batch.count();
+      const Index terms = core.series.terms;
       const int power = core.series.power;
       for (Index channel = 0; channel < core.job_.channels(power); ++channel) {
-        const N* moments = core.moments(0) + core.start(channel);
-        N* sums = batch.sums(power, channel);
-        for (Index i = 0; i < count; i += P::size) {
-          const N* c = core.terms() + i;
-          P total = N(0);
-          for (Index m = terms - 1; m >= 0; --m)
-            total = mul_add(P::load(c + m * batch_size), P(moments[m]), total);
-          (P::load(sums + i) + total).store(sums + i);
-        }
+        add<P, false>(core.terms(), core.moments(0) + core.starts_[channel], {0, terms}, 1,
+                      batch.count(), batch.sums(power, channel));
       }
       for (Index j = 0; j < monomials.size(); ++j) {
-        const N* peaks = core.peaks(0) + core.start(monomials.product(j, j));
-        N* excess = batch.excess(power, j);
-        for (Index i = 0; i < count; i += P::size) {
-          const N* c = core.terms() + i;
-          P total = N(0);
-          for (Index m = terms - 1; m >= 0; --m) {
-            total = mul_add(abs(P::load(c + m * batch_size)), P(peaks[m]), total);
-            if (truncated && m == terms - 2) total *= P(N(T(0.25) / Batch<T, N>::eta));
-          }
-          (P::load(excess + i) + total).store(excess + i);
+        const N* peaks = core.peaks(0) + core.starts_[monomials.product(j, j)];
+        for (int tail = 0; tail <= int{truncated};
+             ++tail) {  // the next terms are under a quarter of the last two
+          add<P, true>(core.terms(), peaks, {tail == 1 ? terms - 2 : 0, terms},
+                       tail == 1 ? T(0.25) / Batch<T, N>::eta : 1, batch.count(),
+                       batch.excess(power, j));
         }
       }
     }
@@ -154,8 +182,9 @@ class Core {
 
   const Job<T>& job_;
   bool shared_;
-  Index stems_, length_;
+  Index stems_, needed_, length_;  ///< moments a stem: those in use, and room for whole packs
   Buffer<N> memory_;
+  List<Index> starts_;  ///< where the moments of each channel start
   T origin_ = 0, scale_ = 1;
   Range sites_;
 };

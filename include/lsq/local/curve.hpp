@@ -44,7 +44,7 @@ class Curve {
   }
 
   /// Keeps the cells on which the answers at the nodes lie on a polynomial.
-  void fit(const Columns<double>& nodes, const Matrix<double>& answers) {
+  void fit(const Columns<double>& nodes, const Answers<double>& answers) {
     const Index size = job_.outputs() * cell_terms;
     polynomials_ = Buffer<double>((chosen_.count() + 1) * size);
     std::fill_n(polynomials_.data(), size, 0.0);  // slot 0 stands for no polynomial
@@ -105,7 +105,7 @@ class Curve {
       const Cells cells = curve.cells_;
       const Index* slots = curve.slots_.data();
       const Index outputs = curve.job_.outputs(), count = curve.job_.queries.rows;
-      double* answers = curve.job_.answers->data();
+      double* answers = curve.job_.answers->col(0);
       for (Index q = queries.begin; q < queries.end; q += P::size) {
         Index slot[std::size_t{P::size}];
         const Powers<P> powers(cells.locate(P::load(curve.x_ + q), slot));

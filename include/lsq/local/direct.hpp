@@ -21,9 +21,10 @@ class Direct {
   }
 
  private:
-  /// In radii. Beyond `spread` from their anchor, queries are ill conditioned or share few sites.
+  /// In radii. Queries that spread wider are ill conditioned or, in a compact window on a line or
+  /// plane, share few sites.
   /// Beyond `far` from the data, the weights of a Gaussian near underflow.
-  static constexpr T compact_spread = 1, decaying_spread = 3, far = 20;
+  static constexpr T narrow_spread = 1, wide_spread = 3, far = 20;
 
   void answer_near(Group group, List<Index>& failed) {
     const Shape<T>& shape = job_.shape;
@@ -35,7 +36,8 @@ class Direct {
       spread = std::max(spread, sites_.distance(job_.queries, q, job_.queries, middle));
     }
     if (group.size() > 1 &&
-        spread >= radius.low * (shape.decays() ? decaying_spread : compact_spread)) {
+        spread >= radius.low *
+                      (shape.decays() || sites_.axes().count() > 2 ? wide_spread : narrow_spread)) {
       const std::size_t half = std::bit_floor(group.size() - 1);
       answer_near(group.first(half), failed);
       return answer_near(group.subspan(half), failed);

@@ -27,26 +27,24 @@ class Engine {
   }
 
   /// A column for each target and response, for the query records or else the rows of the data.
-  [[nodiscard]] Matrix<T> values(const Columns<T>* queries, Request request) const {
+  [[nodiscard]] Answers<T> values(const Columns<T>* queries, Request request) const {
     return collected(queries, request,
-                     [&](const Job<T>& job, Matrix<T>& answers) { add_centres(job, answers); });
+                     [&](const Job<T>& job, Answers<T>& answers) { add_centres(job, answers); });
   }
 
   /// Their standard errors. With `of_new_row`, those of a new observation of weight 1 about them.
-  [[nodiscard]] Matrix<T> errors(const Columns<T>* queries, Request request,
-                                 bool of_new_row = false) const {
+  [[nodiscard]] Answers<T> errors(const Columns<T>* queries, Request request,
+                                  bool of_new_row = false) const {
     request.variance = true;
     const T own = of_new_row ? 1 / sample.weight_scale : 0;
-    return collected(queries, request, [&](const Job<T>& job, Matrix<T>& answers) {
-      Matrix<T> out(answers.rows(), job.values());
-      for (Index column = 0; column < out.cols(); ++column) {
+    return collected(queries, request, [&](const Job<T>& job, Answers<T>& answers) {
+      Answers<T> out(answers.rows, job.values());
+      for (Index column = 0; column < out.cols; ++column) {
         const T scale = noise().scales[job.weights.responses.begin + column % job.responses()];
-        const T* variances =
-            answers.data() + (job.values() + column / job.responses()) * out.rows();
-        for (Index q = 0; q < out.rows(); ++q)
-          out(q, column) = scale * std::sqrt(variances[q] + own);
+        const T* variances = answers.col(job.values() + column / job.responses());
+        for (Index q = 0; q < out.rows; ++q) out(q, column) = scale * std::sqrt(variances[q] + own);
       }
-      answers.swap(out);
+      answers = std::move(out);
     });
   }
 
@@ -70,13 +68,17 @@ class Engine {
   }
   [[nodiscard]] T degrees_of_freedom() const { return noise().freedom; }
 
-  /// Puts a value for each kept row in the caller's order, with `otherwise` for skipped rows.
+  /// Puts value(row, column) for each kept row in the caller's order, with `otherwise` for skipped
+  /// rows.
   template <class Value>
-  [[nodiscard]] Matrix<T> by_given_row(T otherwise, const Value& value) const {
+  [[nodiscard]] Answers<T> by_given_row(Index columns, T otherwise, const Value& value) const {
     const bool skipped = !sample.given_rows.empty();
-    Matrix<T> out(skipped ? sample.given_x.rows : sample.rows(), 1);
-    std::fill_n(out.data(), out.size(), otherwise);
-    for (Index i = 0; i < sample.rows(); ++i) out(skipped ? sample.given_rows[i] : i, 0) = value(i);
+    Answers<T> out(skipped ? sample.given_x.rows : sample.rows(), columns);
+    std::fill_n(out.col(0), out.rows * columns, otherwise);
+    for (Index j = 0; j < columns; ++j) {
+      for (Index i = 0; i < sample.rows(); ++i)
+        out(skipped ? sample.given_rows[i] : i, j) = value(i, j);
+    }
     return out;
   }
 
@@ -140,35 +142,37 @@ class Engine {
 
   /// Asks each smoother, lets `finish` turn its answers into results, and puts these side by side.
   template <class Finish>
-  [[nodiscard]] Matrix<T> collected(const Columns<T>* queries, Request request,
-                                    const Finish& finish) const {
+  [[nodiscard]] Answers<T> collected(const Columns<T>* queries, Request request,
+                                     const Finish& finish) const {
     if (queries == nullptr && !sample.given_rows.empty()) queries = &sample.given_x;
     const Index parts = std::max<Index>(robust_.count(), 1);
-    Matrix<T> all;
+    Answers<T> all;
     for (Index r = 0; r < parts; ++r) {
       const Smoother<T>& smoother = robust_.empty() ? *plain_ : *robust_[r];
-      Matrix<T> part =
+      Answers<T> part =
           queries != nullptr ? smoother.at(*queries, request) : smoother.at_rows(request);
       finish(smoother.job(queries != nullptr ? *queries : sample.records, request), part);
       if (parts == 1) return part;
-      const Index rows = part.rows();
-      all.resize(rows, part.cols() * parts);
-      for (Index target = 0; target < part.cols(); ++target) {
-        std::copy_n(part.data() + target * rows, rows, all.data() + (target * parts + r) * rows);
+      if (r == 0) all = Answers<T>(part.rows, part.cols * parts);
+      for (Index target = 0; target < part.cols; ++target) {
+        std::copy_n(part.col(target), part.rows, all.col(target * parts + r));
       }
     }
     return all;
   }
 
-  void add_centres(const Job<T>& job, Matrix<T>& values) const {
-    const Index rows = values.rows();
-    for (Index column = 0; column < values.cols() && rows > 0; ++column) {
+  void add_centres(const Job<T>& job, Answers<T>& values) const {
+    const Index rows = values.rows;
+    for (Index column = 0; column < values.cols && rows > 0; ++column) {
       const Index target = column / job.responses();
       const T centre = job.weights.centre(column % job.responses());
       const T same = centre * job.constant_share(0, target);
-      T* value = values.data() + column * rows;
+      T* value = values.col(column);
       if (sample.model.polynomial) {
-        for (Index q = 0; q < rows; ++q) value[q] += same;
+        using P = BaselinePack<T>;
+        Index q = 0;
+        for (; q + P::size <= rows; q += P::size) (P::load(value + q) + same).store(value + q);
+        for (; q < rows; ++q) value[q] += same;
       } else {
         for (Index q = 0; q < rows; ++q) value[q] += centre * job.constant_share(q, target);
       }
@@ -179,7 +183,7 @@ class Engine {
   [[nodiscard]] const Noise& noise() const {
     return noise_.get([&] {
       const Index k = sample.y.cols;
-      const Matrix<T> answers = plain_->at_rows({.leverage = true, .variance = true});
+      const Answers<T> answers = plain_->at_rows({.leverage = true, .variance = true});
       Noise made{List<T>(k), 0};
       for (Index i = 0; i < sample.rows(); ++i) {
         if (sample.weight(i) > 0)
@@ -195,8 +199,8 @@ class Engine {
             if (sample.weight(i) > 0) rss += sample.weight(i) * residual * residual;
           }
         } else {
-          const auto pseudo = std::make_shared<Weights<T>>(sample, Range{r, r + 1}, List<T>(),
-                                                           pseudo_values(*robust_[r]));
+          const auto pseudo =
+              std::make_shared<Weights<T>>(sample, Range{r, r + 1}, pseudo_values(*robust_[r]));
           rss = Scores<T>(Smoother<T>(*plain_, pseudo)).rss[0];
         }
         constexpr T no_freedom = T(1e-9);  // the error of δ

@@ -16,11 +16,14 @@ bool can_sweep(const Job<T>& job) {
 
 /// Sweeps the groups that are worth it, and appends the rest to `skipped`.
 template <class T, class N>
-void sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, Group queries,
+void sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, bool may_share, Group queries,
            List<Index>& skipped, List<Index>& failed) {
-  Sweep<T, N> sweeper(job, block, batch);
+  if (queries.empty()) return;
+  Sweep<T, N> sweeper(job, block, batch, may_share);
   while (!queries.empty()) {
-    const Group group = queries.first(group_size(job, queries));
+    const Index size =
+        group_size(job, std::ssize(queries), [&](Index i) { return queries.data()[i]; });
+    const Group group = queries.first(static_cast<std::size_t>(size));
     if (!sweeper.answer(group, failed)) skipped.insert(skipped.end(), group.begin(), group.end());
     queries = queries.subspan(group.size());
   }
@@ -33,13 +36,15 @@ void answer_range(const Job<T>& job, Range range) {
   Direct<T> direct(job, block, batch);
   List<Index> open = indices(range), rest, failed;
   if (can_sweep(job) && open.size() > 1) {
-    sweep(job, block, batch, open, rest, failed);
+    const bool may_share = job.shape.family == Family::compact && job.sample.rows() >= long_window;
+    sweep(job, block, batch, may_share, open, rest, failed);
+    if (may_share) sweep(job, block, batch, false, std::exchange(failed, {}), rest, failed);
     open = std::exchange(rest, {});
   }
   if (!failed.empty()) {
     Block<T, Extended<T>> wide_block(job);
     Batch<T, Extended<T>> wide_batch(job);
-    sweep(job, wide_block, wide_batch, std::exchange(failed, {}), failed, failed);
+    sweep(job, wide_block, wide_batch, false, std::exchange(failed, {}), failed, failed);
   }
   direct.answer(open, batch_size, failed);
   if (range.size() > 1) direct.answer(std::exchange(failed, {}), 1, failed);
@@ -63,13 +68,10 @@ void answer_sorted(const Job<T>& job) {
   if (count <= task_size) return answer_range(job, {0, count});
 
   // A task holds whole groups of the sweep, whose first sums would otherwise be formed twice.
-  const List<Index> all = indices({0, count});
+
   List<Index> cuts(1);
   for (Index end = 0; end < count;) {
-    end +=
-        can_sweep(job)
-            ? static_cast<Index>(group_size(job, Group(all).subspan(static_cast<std::size_t>(end))))
-            : 1;
+    end += can_sweep(job) ? group_size(job, count - end, [&](Index i) { return end + i; }) : 1;
     if (end == count || end - cuts.back() >= task_size) cuts.push_back(end);
   }
   parallel_for(cuts.count() - 1, worth_threads(job, count), [&](Index task) {

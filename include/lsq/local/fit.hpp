@@ -17,6 +17,7 @@ class LocalFit {
   using T = detail::Working<Scalar>;
   using Engine = detail::local::Engine<T>;
   using Records = detail::local::Columns<T>;
+  using Answers = detail::local::Answers<T>;
   using Request = detail::local::Request;
 
  public:
@@ -39,7 +40,7 @@ class LocalFit {
   template <Point X>
   [[nodiscard]] Value predict_at(const X& point) const {
     const Records query = records(row(point));
-    const Matrix<T> values = engine_->values(&query, {});
+    const Answers values = engine_->values(&query, {});
     return each_response([&](Index r) { return values(0, r); });
   }
   [[nodiscard]] Values fitted() const { return shaped(engine_->values(nullptr, {})); }
@@ -75,7 +76,7 @@ class LocalFit {
   template <Data X>
   [[nodiscard]] Matrix<Scalar> coefficients(const X& x_new) const {
     const Records queries = records(rows(x_new));
-    return engine_->values(&queries, {Request::Target::coefficients}).template cast<Scalar>();
+    return shaped<Matrix<Scalar>>(engine_->values(&queries, {Request::Target::coefficients}));
   }
 
   /// How many columns the fit at a point uses: fewer than the basis has where the rows in reach
@@ -106,7 +107,8 @@ class LocalFit {
   /// Lᵢᵢ for each row, and their sum t.
   [[nodiscard]] Vector<Scalar> leverage() const {
     const Vector<T>& leverage = engine_->scores().leverage;
-    return engine_->by_given_row(0, [&](Index i) { return leverage[i]; }).template cast<Scalar>();
+    return shaped<Vector<Scalar>>(
+        engine_->by_given_row(1, 0, [&](Index i, Index) { return leverage[i]; }));
   }
   [[nodiscard]] Scalar effective_parameters() const {
     return static_cast<Scalar>(engine_->scores().trace);
@@ -129,14 +131,9 @@ class LocalFit {
 
   /// What reweighting multiplied each row's weight by: near 1 for most, and 0 for an outlier.
   [[nodiscard]] Values robustness_weights() const {
-    Values all;
-    for (Index r = 0; r < responses(); ++r) {
-      const Matrix<T> one = engine_->by_given_row(
-          detail::not_a_number<T>, [&](Index i) { return engine_->robustness(i, r); });
-      all.resize(one.rows(), responses());
-      all.col(r) = one.template cast<Scalar>();
-    }
-    return all;
+    return shaped(
+        engine_->by_given_row(responses(), detail::not_a_number<T>,
+                              [&](Index i, Index r) { return engine_->robustness(i, r); }));
   }
 
   /// The bandwidth in use, which any kernel function takes again.
@@ -170,16 +167,21 @@ class LocalFit {
     return engine_->sample.model.polynomial ? x : detail::local::with_design(basis_, x);
   }
 
-  [[nodiscard]] static Values shaped(const Matrix<T>& values) {
-    Values out(values.rows(), values.cols());
-    std::transform(values.data(), values.data() + values.size(), out.data(),
-                   [](T x) { return static_cast<Scalar>(x); });
-    return out;
+  template <class Result = Values>
+  [[nodiscard]] static Result shaped(Answers answers) {
+    if constexpr (std::same_as<Result, Vector<T>>) {
+      return std::move(answers.values);
+    } else {
+      Result out(answers.rows, answers.cols);
+      std::transform(answers.col(0), answers.col(answers.cols), out.data(),
+                     [](T x) { return static_cast<Scalar>(x); });
+      return out;
+    }
   }
 
-  [[nodiscard]] Values by_term(const Matrix<T>& values) const {
-    Values out(values.cols() / responses(), responses());
-    for (Index i = 0; i < values.cols(); ++i)
+  [[nodiscard]] Values by_term(const Answers& values) const {
+    Values out(values.cols / responses(), responses());
+    for (Index i = 0; i < values.cols; ++i)
       out(i / responses(), i % responses()) = static_cast<Scalar>(values(0, i));
     return out;
   }
@@ -205,9 +207,11 @@ class LocalFit {
     const auto freedom = static_cast<double>(engine_->degrees_of_freedom());
     const T t =
         freedom > 0 ? T(detail::t_quantile((1 + level) / 2, freedom)) : detail::not_a_number<T>;
-    const Matrix<T> value = engine_->values(&queries, {}),
-                    half = t * engine_->errors(&queries, {}, of_new_row);
-    return {shaped(value), shaped(value - half), shaped(value + half)};
+    Answers value = engine_->values(&queries, {}),
+            lower = engine_->errors(&queries, {}, of_new_row), upper = value;
+    upper.values += t * lower.values;
+    lower.values = value.values - t * lower.values;
+    return {shaped(std::move(value)), shaped(std::move(lower)), shaped(std::move(upper))};
   }
 
   B basis_;

@@ -85,6 +85,13 @@ class Grid {
 
   struct Bin {
     template <class P>
+    LSQ_INLINE static void add(double* cell, const P* powers, const P& value) {
+      LSQ_UNROLL
+      for (Index a = 0; a < cell_terms; a += P::size)
+        mul_add(*powers++, value, P::load(cell + a)).store(cell + a);
+    }
+
+    template <class P>
     LSQ_INLINE static double run(const Grid& grid, const Job<double>& job) {
       const Sample<double>& sample = job.sample;
       const Cells across = grid.across.cells, down = grid.down.cells;
@@ -92,32 +99,39 @@ class Grid {
                    *y = sample.records.col(grid.down.column);
       const Index n = sample.rows(), terms = grid.down.terms, stride = grid.stride();
       const double *weights = job.weights.data(), weight_scale = job.weights.scale();
+      const Index stems = grid.stems, stem_step = terms * stride, row_step = stems * stem_step;
+      const Buffer<double> buffer(stems * P::size);
+      double *values = buffer.data(), *table = grid.moments(0, 0);
       P total = 0;
       for (Index first = 0; first < n; first += P::size) {
         const Index at = std::min(first, n - P::size);  // the last pack overlaps the one before
         Index columns[std::size_t{P::size}], rows[std::size_t{P::size}] = {};
-        double second[std::size_t{P::size}] = {}, values[std::size_t{P::size}];
+        double second[std::size_t{P::size}] = {};
         const Powers<P> powers(across.locate(P::load(x + at), columns));
         if (terms > 1) down.locate(P::load(y + at), rows).store(second);
         const P w = weights != nullptr ? P::load(weights + at) * weight_scale : P(1);
         total += w;
-        for (Index stem = 0; stem < grid.stems; ++stem) {
-          (stem == 0 ? w
-                     : w * (P::load(job.weights.y(stem - 1) + at) - job.weights.centre(stem - 1)))
-              .store(values);
-          double* table = grid.moments(stem, 0);
-          const Index row_step = grid.stems * terms * stride;
-          for (auto lane = static_cast<int>(first - at); lane < P::size; ++lane) {
-            if (!across.holds(columns[lane]) || !down.holds(rows[lane])) continue;
-            double* cell = table + rows[lane] * row_step + columns[lane] * cell_terms;
-            P low = powers.of(lane) * values[lane];
-            const P step = powers.step(lane);
-            for (Index b = 0; b < terms; ++b, cell += stride, low *= second[lane]) {
-              P term = low;
-              LSQ_UNROLL
-              for (Index a = 0; a < cell_terms; a += P::size, term *= step)
-                (P::load(cell + a) + term).store(cell + a);
-            }
+        w.store(values);
+        for (Index r = 0; r + 1 < stems; ++r) {
+          (w * (P::load(job.weights.y(r) + at) - job.weights.centre(r)))
+              .store(values + (r + 1) * P::size);
+        }
+        for (auto lane = static_cast<int>(first - at); lane < P::size; ++lane) {
+          if (!across.holds(columns[lane]) || !down.holds(rows[lane])) continue;
+          P power[std::size_t{cell_terms / P::size}] = {powers.of(lane)};
+          LSQ_UNROLL
+          for (Index a = 1; a < cell_terms / P::size; ++a)
+            power[a] = power[a - 1] * powers.step(lane);
+          double* cell = table + rows[lane] * row_step + columns[lane] * cell_terms;
+          if (terms == 1 && stems == 2) {  // the usual case, without loops
+            add(cell, power, P(values[lane]));
+            add(cell + stride, power, P(values[P::size + lane]));
+            continue;
+          }
+          for (Index stem = 0; stem < stems; ++stem) {
+            P value = values[stem * P::size + lane];
+            for (Index b = 0; b < terms; ++b, cell += stride, value *= second[lane])
+              add(cell, power, value);
           }
         }
       }

@@ -24,8 +24,9 @@ struct Job {
   Columns<T> queries;
   T fixed_radius = 0;
   const T* radii = nullptr;  ///< one a query, where neighbours set the bandwidth
-  Matrix<T>* answers = nullptr;
+  Answers<T>* answers = nullptr;
 
+  [[nodiscard]] T& answer(Index q, Index output) const { return (*answers)(q, output); }
   [[nodiscard]] const Model<T>& model() const { return sample.model; }
   [[nodiscard]] T radius(Index q) const { return radii != nullptr ? radii[q] : fixed_radius; }
   [[nodiscard]] Index responses() const { return weights.responses.size(); }

@@ -29,7 +29,7 @@ struct Exponential {
 
 /// (1 − u^Inner)^Outer for u < 1.
 template <int Inner, int Outer>
-requires((Inner == 2 || Inner == 3) && Outer >= 1 && Outer <= 3) struct Compact {
+requires((Inner == 3 && Outer == 3) || (Inner == 2 && (Outer == 1 || Outer == 2))) struct Compact {
   static constexpr double support = 1;
   static constexpr int inner = Inner;
   static constexpr int outer = Outer;

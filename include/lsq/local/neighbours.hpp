@@ -1,6 +1,7 @@
 // The distance from a query to its k-th nearest row.
 #pragma once
 
+#include "lsq/local/select.hpp"
 #include "lsq/local/sites.hpp"
 
 namespace lsq::detail::local {
@@ -23,55 +24,25 @@ T kth_distance(const T* x, Index n, T query, Index count, Index& first) {
   return std::max(query - x[first], x[first + count - 1] - query);
 }
 
-/// Finds the count-th smallest squared distance from a query to the sites in some runs.
-struct KthKernel {
+/// Writes the squared distances from a point to the sites in some runs, and returns their number.
+struct SquaresKernel {
   template <class P, class T>
-  LSQ_INLINE static Index count_below(const T* values, Index n, T limit) {
-    P total = 0;
-    for (Index i = 0; i < n; i += P::size)
-      total += if_less(P::load(values + i), P(limit), P(1), P(0));
-    return static_cast<Index>(sum(total));
-  }
-
-  /// The answer lies in `bracket`. `squares` has room for the sites and a pack more.
-  template <class P, class T>
-  LSQ_INLINE static T run(const Sites<T>& sites, const List<Range>& runs, const Interval<T>* point,
-                          Index count, Interval<T> bracket, T* squares) {
+  LSQ_INLINE static Index run(const Sites<T>& sites, const List<Range>& runs,
+                              const List<Interval<T>>& point, T* out) {
+    constexpr Index block = 1024;  // stays in the first cache over the axes
     Index n = 0;
     for (const Range& run : runs) {
-      for (Index a = 0; a < sites.axes().count(); ++a) {
-        const T* x = sites.records().col(sites.axes()[a].column) + run.begin;
-        const P query = point[a].low, scale = sites.axes()[a].scale;
-        for (Index i = 0, size = run.size(); i < size; i += P::size) {
-          const P step = (P::load(x + i) - query) * scale;
-          mul_add(step, step, a == 0 ? P(0) : P::load(squares + n + i)).store(squares + n + i);
-        }
+      for (Index first = run.begin; first < run.end; first += block) {
+        const Index size = std::min(block, run.end - first);
+        const auto place = [&](Index a) {
+          const Axis<T>& axis = sites.axes()[a];
+          return Coordinates<T>{sites.records().col(axis.column) + first, point[a].low, axis.scale};
+        };
+        squared_distances<P>(point.count(), size, place, out + n);
+        n += size;
       }
-      n += run.size();
     }
-    P(std::numeric_limits<T>::max()).store(squares + n);
-
-    // Counting is far cheaper than selecting, so narrow the bracket by interpolation first.
-    constexpr Index few = 24, most_passes = 6;
-    Range counts{count_below<P>(squares, n, bracket.low), count_below<P>(squares, n, bracket.high)};
-    for (Index pass = 0; pass < most_passes && counts.size() > few; ++pass) {
-      const Index aim = count + (count - counts.begin > counts.end - count ? -few / 4 : few / 4);
-      const T guess = bracket.low + bracket.length() * T(aim - counts.begin) / T(counts.size());
-      const Index below = count_below<P>(squares, n, guess);
-      (below < count ? bracket.low : bracket.high) = guess;
-      (below < count ? counts.begin : counts.end) = below;
-    }
-    Index kept = 0;
-    for (Index i = 0; i < n; i += P::size) {
-      const P square = P::load(squares + i);
-      unsigned inside = less_bits(square, P(bracket.high)) & ~less_bits(square, P(bracket.low));
-      for (; inside != 0; inside &= inside - 1)
-        squares[kept++] = squares[i + std::countr_zero(inside)];
-    }
-    const Index rank = count - 1 - counts.begin;
-    if (rank >= kept) return bracket.high;
-    std::nth_element(squares, squares + rank, squares + kept);
-    return squares[rank];
+    return n;
   }
 };
 
@@ -83,39 +54,56 @@ class NeighbourSearch {
       : sites_(sites), queries_(queries), count_(count) {}
 
   T operator()(Index q) {
-    const T moved = last_ < 0 ? T(0) : sites_.distance(queries_, q, queries_, last_);
-    Interval<T> bracket{distance_ - moved, distance_ + moved};
+    constexpr T likely = T(1.3);  // the answer seldom grows by more from one query to the next
     sites_.enclose(queries_, {&q, 1}, point_);
-    if (last_ < 0 || moved > distance_)
-      bracket = {0, sites_.tree().reach_of(point_.data(), count_)};
-
-    if (last_ < 0 || bracket.high + sites_.distance(queries_, q, queries_, centre_) > covered_) {
-      constexpr T headroom = 1.1;  // lets the next few queries use the same candidates
-      centre_ = q;
-      covered_ = bracket.high * headroom;
-      const Index size = sites_.near(point_, covered_, runs_) + max_lanes;
-      if (size > squares_.count()) squares_ = List<T>(size);
-    }
-    const T margin = bracket.high * (Sites<T>::slack - 1);
-    const T low = std::max(T(0), bracket.low - margin), high = bracket.high + margin;
-    bracket = {low * low, high * high + std::numeric_limits<T>::min()};
-    const Interval<T>* point = point_.data();
-    distance_ =
-        std::sqrt(vectorised<KthKernel, T>(sites_, runs_, point, count_, bracket, squares_.data()));
-    if (covered_ > 2 * distance_) covered_ = 0;  // too many candidates to keep
+    const T moved = last_ < 0 ? T(0) : sites_.distance(queries_, q, queries_, last_);
+    const T most = last_ < 0 || moved > distance_ ? sites_.tree().reach_of(point_.data(), count_)
+                                                  : distance_ + moved;
+    T reach = distance_ > 0 ? std::min(most, likely * distance_) : most;
+    while (!find(q, reach) && reach < most) reach = std::min(most, 2 * reach);
     last_ = q;
     return distance_;
   }
 
  private:
+  /// Looks for the answer within a reach. False if it lies beyond.
+  bool find(Index q, T reach) {
+    const T high = reach * Sites<T>::slack, top = high * high + std::numeric_limits<T>::min();
+    const bool covered =
+        centre_ >= 0 && high + sites_.distance(queries_, q, queries_, centre_) <= covered_;
+    if (!covered || (covered_ > 2 * high && !everywhere_)) gather(q, high);
+    const Index n = vectorised<SquaresKernel, T>(sites_, runs_, point_, squares_.data());
+    const T square = select(squares_.data(), squares_.data() + room_, n, count_, top,
+                            distance_ * distance_, T(point_.count()) / 2);
+    distance_ = std::sqrt(square);
+    return square < top;
+  }
+
+  void gather(Index q, T reach) {
+    constexpr T headroom = T(1.04);  // lets the next few queries use the same candidates
+    centre_ = q;
+    covered_ = reach * headroom;
+    Index size = sites_.near(point_, covered_, runs_);
+    // In many dimensions the tree rules out too little to pay for asking it.
+    everywhere_ = point_.count() > 3 && 4 * size > sites_.count() && reach < 2 * distance_;
+    if (everywhere_) {
+      covered_ = std::numeric_limits<T>::max();
+      runs_.assign(1, {0, size = sites_.count()});
+    }
+    if (size + max_lanes <= room_) return;
+    room_ = round_up(size + size / 2, max_lanes) + max_lanes;
+    squares_ = Buffer<T>(2 * room_);
+  }
+
   const Sites<T>& sites_;
   const Columns<T>& queries_;
   Index count_;
-  Index last_ = -1, centre_ = -1;
+  Index last_ = -1, centre_ = -1, room_ = -1;
   T distance_ = 0, covered_ = 0;
+  bool everywhere_ = false;
   List<Interval<T>> point_;
   List<Range> runs_;
-  List<T> squares_;
+  Buffer<T> squares_;
 };
 
 /// For consecutive sorted queries, the distance to the count-th nearest of `rows` rows, or of

@@ -7,40 +7,51 @@ namespace lsq::detail::local {
 
 /// y − fitted for the smoother's one response, times √w. Rows without weight get 0.
 template <class T>
-List<T> scaled_residuals(const Smoother<T>& smoother) {
+Answers<T> scaled_residuals(const Smoother<T>& smoother) {
   const Sample<T>& sample = smoother.weights().sample;
   const Index r = smoother.weights().responses.begin;
-  const Matrix<T> fitted = smoother.at_rows({});
-  List<T> residuals(sample.rows());
-  for (Index i = 0; i < sample.rows(); ++i) {
-    const T residual = sample.y(i, r) - sample.responses[r].centre - fitted(i, 0);
-    if (sample.weight(i) > 0)
-      residuals[i] = sample.w.cols == 0 ? residual : residual * std::sqrt(sample.weight(i));
-  }
+  Answers<T> residuals = smoother.at_rows({});
+  const T *y = sample.y.col(r), centre = sample.responses[r].centre;
+  T* out = residuals.col(0);
+  for (Index i = 0; i < sample.rows(); ++i) out[i] = y[i] - centre - out[i];
+  for (Index i = 0; i < sample.w.rows; ++i)
+    out[i] = sample.weight(i) > 0 ? out[i] * std::sqrt(sample.weight(i)) : 0;
   return residuals;
 }
 
 /// Six times the median |residual|: the size from which a row counts as an outlier. It is 0 where
 /// half the rows are fitted exactly, and there is nothing to measure the others by.
 template <class T>
-T outlier_size(const Sample<T>& sample, Index response, const List<T>& residuals) {
+T outlier_size(const Sample<T>& sample, Index response, const Answers<T>& residuals) {
   constexpr T of_mean = T(1e-7);     // R's test for a median of zero
   constexpr T of_spread = T(1e-12);  // and one for residuals that are all rounding error
-  List<T> sizes;
-  sizes.reserve(residuals.size());
+  const Index count = sample.observations;
+  const Index room = count + max_lanes;
+  const Buffer<T> sizes(2 * room);
   T total = 0, weight = 0;
-  for (Index i = 0; i < sample.rows(); ++i) {
+  for (Index i = 0, kept = 0; i < sample.rows(); ++i) {
     if (sample.weight(i) == 0) continue;
-    sizes.push_back(std::abs(residuals[i]));
-    total += sizes.back();
+    total += sizes[kept++] = std::abs(residuals(i, 0));
     weight += sample.weight(i);
   }
-  const T size = 6 * median(sizes.data(), sizes.count()), n = T(sizes.count());
+  const T n = T(count), mean = total / n;
+  // Over half the sizes lie below 4.5 times their mean.
+  const T upper =
+      select(sizes.data(), sizes.data() + room, count, count / 2 + 1, T(4.5) * mean, mean, T(1));
+  T lower = 0;
+  Index below = 0;
+  for (Index i = 0; i < sample.rows(); ++i) {
+    const T size = std::abs(residuals(i, 0));
+    const bool counts = (size < upper) & (sample.weight(i) > 0);
+    below += Index{counts};
+    lower = std::max(lower, size * T(counts));
+  }
+  const T size = 6 * (2 * below == count ? (lower + upper) / 2 : upper);
   const auto [centre, spread] = sample.responses[response];
   const T rounding =
       (of_spread * spread + 4 * sample.model.rounding * (spread + std::abs(centre))) *
       std::sqrt(weight / n);
-  return size > std::max(of_mean * total / n, rounding) ? size : 0;
+  return size > std::max(of_mean * mean, rounding) ? size : 0;
 }
 
 /// Refits one response `iterations` times, weighing each row by (1 − (r/size)²)².
@@ -50,15 +61,15 @@ std::shared_ptr<const Smoother<T>> reweighted(std::shared_ptr<const Smoother<T>>
   const Sample<T>& sample = smoother->weights().sample;
   const Range response = smoother->weights().responses;
   for (int pass = 0; pass < iterations; ++pass) {
-    List<T> factors = scaled_residuals(*smoother);
+    Answers<T> factors = scaled_residuals(*smoother);
     const T size = outlier_size(sample, response.begin, factors);
     if (size == 0) break;
-    for (T& factor : factors) {
+    for (T& factor : std::span(factors.col(0), factors.col(1))) {
       const T u = std::min(std::abs(factor) / size, T(1));
       factor = (1 - u * u) * (1 - u * u);
     }
     smoother = std::make_shared<Smoother<T>>(
-        *smoother, std::make_shared<Weights<T>>(sample, response, std::move(factors)));
+        *smoother, std::make_shared<Weights<T>>(smoother->weights(), std::move(factors.values)));
   }
   return smoother;
 }
@@ -71,13 +82,13 @@ Columns<T> pseudo_values(const Smoother<T>& robust) {
   const Weights<T>& weights = robust.weights();
   const Sample<T>& sample = weights.sample;
   const Index r = weights.responses.begin;
-  const List<T> residuals = scaled_residuals(robust);
+  const Answers<T> residuals = scaled_residuals(robust);
   const T size = outlier_size(sample, r, residuals);
 
   T slope = 0;
   for (Index i = 0; i < sample.rows(); ++i) {
     if (weights[i] > 0)
-      slope += (size > 0 ? 1 - 5 * std::pow(residuals[i] / size, T(2)) : 1) *
+      slope += (size > 0 ? 1 - 5 * std::pow(residuals(i, 0) / size, T(2)) : 1) *
                std::sqrt(weights.robustness(i));
   }
   Columns<T> values;
@@ -85,7 +96,7 @@ Columns<T> pseudo_values(const Smoother<T>& robust) {
   for (Index i = 0; i < sample.rows(); ++i) {
     out[i] = sample.y(i, r) - sample.responses[r].centre;
     if (sample.weight(i) > 0)
-      out[i] += residuals[i] / std::sqrt(sample.weight(i)) *
+      out[i] += residuals(i, 0) / std::sqrt(sample.weight(i)) *
                 (weights.robustness(i) * T(sample.observations) / slope - 1);
   }
   return values;

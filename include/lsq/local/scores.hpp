@@ -58,23 +58,24 @@ class Scores {
   [[nodiscard]] List<T> leave_one_out() const {
     constexpr T highest_leverage = T(0.999);
     List<T> press(rss.count()), residuals(rss.count());
-    List<Index> dominant;
+    const auto dominates = [&](Index row) { return leverage[row] > highest_leverage; };
+    bool any = false;
     for (Index i = 0; i < sample_.rows(); ++i) {
-      if (weights_[i] == 0) continue;
-      if (leverage[i] > highest_leverage) {
-        dominant.push_back(i);
-        continue;
-      }
-      for (Index r = 0; r < press.count(); ++r)
+      any = any || dominates(i);
+      for (Index r = 0; r < press.count() && weights_[i] > 0 && !dominates(i); ++r) {
         press[r] += squared(i, r, (centred(i, r) - fitted_(i, r)) / (1 - leverage[i]));
+      }
     }
-    if (dominant.empty()) return press;
+    if (!any) return press;
     const Job<T> job = smoother_.site_job({});
+    const Sites<T>& sites = sample_.sites();
     Stiff<T> stiff(job);
-    for (const Index i : dominant) {
-      for (Index r = 0; r < press.count(); ++r) residuals[r] = centred(i, r);
-      stiff.leave_out(sample_.sites().site_of(i), weights_[i], residuals.data());
-      for (Index r = 0; r < press.count(); ++r) press[r] += squared(i, r, residuals[r]);
+    for (Index i = 0; i < sample_.rows(); ++i) {
+      const Index row = sites.order()[i];
+      if (!dominates(row)) continue;
+      for (Index r = 0; r < press.count(); ++r) residuals[r] = centred(row, r);
+      stiff.leave_out(sites.site(i), weights_[row], residuals.data());
+      for (Index r = 0; r < press.count(); ++r) press[r] += squared(row, r, residuals[r]);
     }
     return press;
   }
@@ -82,7 +83,7 @@ class Scores {
   const Smoother<T>& smoother_;
   const Weights<T>& weights_;
   const Sample<T>& sample_;
-  Matrix<T> fitted_;
+  Answers<T> fitted_;
   Lazy<List<T>> press_;
 };
 

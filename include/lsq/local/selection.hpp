@@ -111,7 +111,7 @@ class Selection {
   [[nodiscard]] Index distinct_points() const {
     return distinct_.get([&] {
       const Sites<T>& sites = sample_.sites();
-      const Columns<T>& masses = weights_->masses().columns;
+      const Columns<T>& masses = weights_->masses().weights;
       List<T> hashes;  // a projection on which distinct records rarely meet
       for (Index i = 0; i < sites.count(); ++i) {
         T hash = 0;

@@ -6,6 +6,7 @@
 #include "lsq/basis/concept.hpp"
 #include "lsq/detail/exp.hpp"
 #include "lsq/local/kernel.hpp"
+#include "lsq/local/order.hpp"
 
 namespace lsq::detail::local {
 
@@ -22,8 +23,9 @@ struct Shape {
   int inner = 0;  ///< of a compact kernel (1 − u^inner)^outer
   int outer = 0;
   T support = endless;
-  std::function<T(T)> custom{};
+  std::function<void(T*, Index, bool)> custom{};
   bool thread_safe = true;
+  T at_zero = 1;
 
   /// Whether the weight falls for ever by a known law, so that a far tail can be bounded.
   [[nodiscard]] bool decays() const {
@@ -45,26 +47,77 @@ struct Shape {
     return family == Family::gaussian ? std::hypot(from, std::sqrt(2 * depth)) : from + depth;
   }
 
-  /// The weight of a built-in kernel. `distance` is u, or u² if `squared`.
-  template <class P>
-  LSQ_INLINE P weight(const P& distance, bool squared) const {
-    const P square = squared ? distance : distance * distance;
-    P u = distance;
-    if (squared && (inner == 3 || family == Family::exponential)) u = sqrt(square);
-    if (family != Family::compact) return exp(family == Family::gaussian ? square * T(-0.5) : -u);
-    P base = inner == 3 ? mul_add(-square, u, P(1)) : P(1) - square;
-    base = if_less(base, P(edge), P(0), base);
-    return outer == 1 ? base : outer == 2 ? base * base : base * base * base;
+  /// Turns distances into weights. They are u, or u² if `squared`, and `n` is whole packs.
+  void weigh(T* distances, Index n, bool squared) const {
+    if (family != Family::custom) return vectorised<Weigh, T>(*this, distances, n, squared);
+    custom(distances, n, squared);
+    Interval<T> weights{};
+    if (find_extent(distances, n, weights) && weights.low >= 0) return;
+    fail("the kernel gives the weight ",
+         *std::find_if(distances, distances + n, [](T x) { return !is_finite(x) || x < 0; }));
   }
 
-  /// The weight of any kernel.
   T operator()(T u) const {
-    if (family != Family::custom) return weight(Pack<T, 1>(u), false).v;
-    if (u >= support) return 0;
-    const T value = custom(u);
-    if (!is_finite(value) || value < 0) fail("the kernel gives the weight ", value, " at u = ", u);
-    return value;
+    T pack[max_lanes];
+    std::fill_n(pack, max_lanes, u);
+    weigh(pack, max_lanes, false);
+    return pack[0];
   }
+
+  struct Weigh {
+    template <class P>
+    LSQ_INLINE static void run(const Shape& shape, T* x, Index n, bool squared) {
+      const bool needs_u = shape.inner == 3 || shape.family == Family::exponential;
+      if (shape.decays()) {
+        const P rate = needs_u ? T(-1) : T(-0.5);
+        for (Index i = 0; i < n; i += P::size) {
+          const P given = P::load(x + i);
+          exp((squared != needs_u ? given
+               : squared          ? sqrt(given)
+                                  : given * given) *
+              rate)
+              .store(x + i);
+        }
+      } else if (needs_u) {
+        for (Index i = 0; i < n; i += P::size) {
+          const P given = P::load(x + i);
+          const P base = inside(mul_add(squared ? sqrt(given) : given * given, -given, P(1)));
+          (base * base * base).store(x + i);
+        }
+      } else {
+        const bool twice = shape.outer == 2;
+        for (Index i = 0; i < n; i += P::size) {
+          const P given = P::load(x + i), base = inside(P(1) - (squared ? given : given * given));
+          (twice ? base * base : base).store(x + i);
+        }
+      }
+    }
+
+    template <class P>
+    LSQ_INLINE static P inside(const P& base) {
+      return if_less(base, P(edge), P(0), base);
+    }
+  };
+};
+
+/// A user's shape, compiled for the wider instruction sets too, where it may be vectorised.
+struct CustomKernel {
+  template <class P, class K, class T>
+  LSQ_INLINE static void run(const K& kernel, T support, T* x, Index n, bool squared) {
+    for (Index i = 0; i < n; i += P::size) {
+      T u[std::size_t{P::size}], weight[std::size_t{P::size}];
+      const P distance = squared ? sqrt(P::load(x + i)) : P::load(x + i);
+      if_less(distance, P(support), distance, P(0)).store(u);
+      for (int lane = 0; lane < P::size; ++lane)
+        weight[lane] = static_cast<T>(kernel(static_cast<Argument<K, T>>(u[lane])));
+      if_less(distance, P(support), P::load(weight), P(0)).store(x + i);
+    }
+  }
+
+  /// T where the shape keeps its digits.
+  template <class K, class T>
+  using Argument =
+      std::conditional_t<std::same_as<std::invoke_result_t<const K&, T>, T>, T, double>;
 };
 
 template <class K>
@@ -81,11 +134,15 @@ Shape<T> shape_of(const K& kernel) {
   } else if constexpr (is_compact<K>) {
     return {.family = Family::compact, .inner = K::inner, .outer = K::outer, .support = 1};
   } else {
-    Shape<T> shape{.custom = kernel, .thread_safe = is_thread_safe<K>};
+    Shape<T> shape{.thread_safe = is_thread_safe<K>};
     if constexpr (requires { kernel.support; }) {
       require_positive("the kernel's support", static_cast<double>(kernel.support));
       shape.support = std::min(static_cast<T>(kernel.support), shape.support);
     }
+    shape.custom = [kernel, support = shape.support](T* x, Index n, bool squared) {
+      vectorised<CustomKernel, T>(kernel, support, x, n, squared);
+    };
+    shape.at_zero = shape(0);
     return shape;
   }
 }

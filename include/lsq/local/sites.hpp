@@ -10,6 +10,28 @@ namespace lsq::detail::local {
 /// Some queries, by their places in sorted order.
 using Group = std::span<const Index>;
 
+/// The squared distances from one point to a run of others, in whole packs. `place(axis)` gives
+/// where the others' coordinates start, the point's own, and their scale.
+template <class P, class T, class Place>
+LSQ_INLINE void squared_distances(Index axes, Index n, const Place& place, T* out) {
+  for (Index a = 0; a < axes; a += 2) {  // two axes a pass; an odd one is paired with nothing
+    const auto [x, x0, x_scale] = place(a);
+    const auto [y, y0, y_scale] = place(std::min(a + 1, axes - 1));
+    const P from_x = x0, from_y = y0, per_x = x_scale, per_y = a + 1 < axes ? y_scale : 0;
+    for (Index i = 0; i < n; i += P::size) {
+      const P dx = (P::load(x + i) - from_x) * per_x, dy = (P::load(y + i) - from_y) * per_y;
+      mul_add(dx, dx, a == 0 ? dy * dy : mul_add(dy, dy, P::load(out + i))).store(out + i);
+    }
+  }
+}
+
+template <class T>
+struct Coordinates {
+  const T* others;
+  T own;
+  T scale;
+};
+
 template <class T>
 class Sites {
  public:
@@ -18,51 +40,37 @@ class Sites {
 
   /// With `merge`, records within `tie` of each other, and within two roundings, become one site.
   Sites(const Columns<T>& records, const List<Axis<T>>& axes, bool merge, T tie)
-      : axes_(axes), site_of_row_(records.rows) {
-    const Index n = records.rows;
+      : axes_(axes), rows_(records.rows), order_(rows_) {
     const Buffer<Keyed<T>> items =
-        on_line() ? sorted(records.col(axes[0].column), n) : Buffer<Keyed<T>>(n);
+        on_line() ? sorted(records.col(axes[0].column), rows_) : Buffer<Keyed<T>>(rows_);
     if (!on_line()) {
-      for (Index i = 0; i < n; ++i) items[i].index = i;
+      for (Index i = 0; i < rows_; ++i) items[i].index = i;
       tree_ = Tree<T>(records, axes, items.data());
     }
-
-    T* out = records_.allocate(n, records.cols);
-    Index count = 0;
-    T last = 0;
-    for (Index i = 0; i < n; ++i) {
-      const auto [key, row] = items[i];
-      if (!merge || i == 0 || key - last > std::min(tie, 2 * epsilon<T> * std::abs(key))) {
-        last = key;
-        for (Index j = 0; j < records.cols; ++j) {
-          out[j * records_.stride + count] = merge && j == axes[0].column ? key : records(row, j);
-        }
-        ++count;
-      }
-      items[i].key = last;
-      site_of_row_[row] = count - 1;
+    T* out = records_.allocate(rows_, records.cols);
+    for (Index i = 0; i < rows_; ++i) order_[i] = items[i].index;
+    for (Index j = 0; j < records.cols; ++j, out += records_.stride) {
+      const T* from = records.col(j);
+      const bool is_key = on_line() && j == axes[0].column;
+      for (Index i = 0; i < rows_; ++i) out[i] = is_key ? items[i].key : from[order_[i]];
     }
-    records_.rows = count;
-    if (count == n) return;
-    for (Index j = 0; j < records.cols; ++j)
-      std::fill_n(out + j * records_.stride + count, max_lanes, T(0));
-    with_ties_ = Buffer<T>(n);
-    for (Index i = 0; i < n; ++i) with_ties_[i] = items[i].key;
+    if (merge) merge_ties(tie);
   }
 
   [[nodiscard]] Index count() const { return records_.rows; }
   [[nodiscard]] const Columns<T>& records() const { return records_; }
   [[nodiscard]] const List<Axis<T>>& axes() const { return axes_; }
   [[nodiscard]] const Tree<T>& tree() const { return tree_; }
-  [[nodiscard]] Index site_of(Index row) const { return site_of_row_[row]; }
+  /// The rows in order. The i-th of them belongs to site(i), which is i unless some are tied.
+  [[nodiscard]] const Index* order() const { return order_.data(); }
+  [[nodiscard]] bool tied() const { return count() < rows_; }
+  [[nodiscard]] Index site(Index i) const { return tied() ? site_[i] : i; }
 
   /// With one axis the sites are sorted along it, and there is no tree.
   [[nodiscard]] bool on_line() const { return axes_.count() == 1; }
   [[nodiscard]] const T* line() const { return records_.col(axes_[0].column); }
   /// The same, with an entry for every row.
-  [[nodiscard]] const T* line_with_ties() const {
-    return with_ties_.data() != nullptr ? with_ties_.data() : line();
-  }
+  [[nodiscard]] const T* line_with_ties() const { return tied() ? with_ties_.data() : line(); }
 
   /// From record i of one table to record j of another.
   [[nodiscard]] T distance(const Columns<T>& a, Index i, const Columns<T>& b, Index j) const {
@@ -132,9 +140,27 @@ class Sites {
   }
 
  private:
+  void merge_ties(T tie) {
+    const T* x = line();
+    const auto same = [tie](T a, T b) {
+      return b - a <= std::min(tie, 2 * epsilon<T> * std::abs(b));
+    };
+    if (std::adjacent_find(x, x + rows_, same) == x + rows_) return;
+    site_ = Buffer<Index>(rows_);
+    with_ties_ = Buffer<T>(rows_);
+    List<Index> firsts(1);
+    for (Index i = 0; i < rows_; ++i) {
+      if (!same(x[firsts.back()], x[i])) firsts.push_back(i);
+      site_[i] = firsts.count() - 1;
+      with_ties_[i] = x[firsts.back()];
+    }
+    records_ = records_.select(firsts);
+  }
+
   List<Axis<T>> axes_;
+  Index rows_;
   Columns<T> records_;
-  Buffer<Index> site_of_row_;
+  Buffer<Index> order_, site_;
   Buffer<T> with_ties_;
   Tree<T> tree_;
 };

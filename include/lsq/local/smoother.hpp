@@ -30,12 +30,12 @@ class Smoother {
   [[nodiscard]] const Weights<T>& weights() const { return *weights_; }
 
   /// The answers for query records, laid out as Job says. Values lack the centre of y.
-  [[nodiscard]] Matrix<T> at(const Columns<T>& queries, Request request) const {
+  [[nodiscard]] Answers<T> at(const Columns<T>& queries, Request request) const {
     return interpolated(job(queries, request), 0);
   }
 
   /// The same at the sample's own rows.
-  [[nodiscard]] Matrix<T> at_rows(Request request) const {
+  [[nodiscard]] Answers<T> at_rows(Request request) const {
     if (is_smooth(request) && transform(job({}, request)) != nullptr)
       return at(sample_.records, request);
     return spread_back(site_job(request), sample_.sites(), sample_.rows());
@@ -92,15 +92,15 @@ class Smoother {
     if (queries.empty()) return;
     Job<T> rest = job;
     rest.queries = job.queries.select(queries);
-    const Matrix<T> answers = next(rest);
-    for (Index output = 0; output < answers.cols(); ++output) {
+    const Answers<T> answers = next(rest);
+    for (Index output = 0; output < answers.cols; ++output) {
       for (Index i = 0; i < queries.count(); ++i)
-        (*job.answers)(queries[i], output) = answers(i, output);
+        job.answer(queries[i], output) = answers(i, output);
     }
   }
 
   /// Interpolates where the queries are dense, on cells that shrink where the curve turns sharply.
-  [[nodiscard]] Matrix<T> interpolated(Job<T> job, int level) const {
+  [[nodiscard]] Answers<T> interpolated(Job<T> job, int level) const {
     if constexpr (std::same_as<T, double>) {
       constexpr int levels = 3;
       constexpr Index fewest_queries = 1024;
@@ -108,7 +108,7 @@ class Smoother {
           level < levels) {
         const T radius =
             std::min(job.fixed_radius / sample_.axes[0].scale, sample_.model.features[0].range);
-        Matrix<T> answers(job.queries.rows, job.outputs());
+        Answers<T> answers(job.queries.rows, job.outputs());
         job.answers = &answers;
         Curve curve(job, std::ldexp(radius, -1 - 3 * level));
         const Columns<T> nodes = curve.nodes();
@@ -122,10 +122,10 @@ class Smoother {
     return transformed(job);
   }
 
-  [[nodiscard]] Matrix<T> transformed(Job<T> job) const {
+  [[nodiscard]] Answers<T> transformed(Job<T> job) const {
     if constexpr (std::same_as<T, double>) {
       if (const GaussTransform* fast = job.queries.rows > 0 ? transform(job) : nullptr) {
-        Matrix<T> answers(job.queries.rows, job.outputs());
+        Answers<T> answers(job.queries.rows, job.outputs());
         job.answers = &answers;
         redo(job, fast->answer(job), [&](const Job<T>& rest) { return summed(rest); });
         return answers;
@@ -134,17 +134,25 @@ class Smoother {
     return summed(job);
   }
 
-  [[nodiscard]] Matrix<T> summed(Job<T> job) const {
+  [[nodiscard]] Answers<T> summed(Job<T> job) const {
     const Index count = job.queries.rows;
     Index finite = 0;
     while (finite < count && job.queries.is_finite(finite)) ++finite;
     if (finite < count || count == 0) {
-      Matrix<T> answers(count, job.outputs());
-      std::fill_n(answers.data(), answers.size(), not_a_number<T>);
+      Answers<T> answers(count, job.outputs());
+      std::fill_n(answers.col(0), count * answers.cols, not_a_number<T>);
       List<Index> usable = indices({0, count});
       std::erase_if(usable, [&](Index q) { return !job.queries.is_finite(q); });
       job.answers = &answers;
       redo(job, usable, [&](const Job<T>& rest) { return summed(rest); });
+      return answers;
+    }
+    if (count == 1) {
+      Answers<T> answers(1, job.outputs());
+      const Buffer<T> radius = radii(job);
+      job.radii = radius.data();
+      job.answers = &answers;
+      answer_sorted(job);
       return answers;
     }
     const Sites<T> order(job.queries, sample_.axes, sample_.model.predictors == 1, 0);
@@ -155,13 +163,13 @@ class Smoother {
   }
 
   /// Answers the job's sorted queries, and gives each row the answer of its site.
-  static Matrix<T> spread_back(Job<T> job, const Sites<T>& order, Index rows) {
-    Matrix<T> sorted(order.count(), job.outputs()), answers(rows, job.outputs());
-    job.answers = &sorted;
+  static Answers<T> spread_back(Job<T> job, const Sites<T>& order, Index rows) {
+    Answers<T> answers(rows, job.outputs()), by_site(order.count(), job.outputs());
+    job.answers = &by_site;
     answer_sorted(job);
-    for (Index output = 0; output < answers.cols(); ++output) {
-      for (Index row = 0; row < rows; ++row)
-        answers(row, output) = sorted(order.site_of(row), output);
+    for (Index output = 0; output < answers.cols; ++output) {
+      for (Index i = 0; i < rows; ++i)
+        answers(order.order()[i], output) = by_site(order.site(i), output);
     }
     return answers;
   }

@@ -30,13 +30,13 @@ class Stiff {
   void answer(Index q) {
     if (!prepare(q, {})) {
       for (Index output = 0; output < job_.outputs(); ++output)
-        (*job_.answers)(q, output) = not_a_number<T>;
+        job_.answer(q, output) = not_a_number<T>;
       return;
     }
     const Index k = job_.responses();
     for (Index target = 0; target < job_.targets(); ++target) {
       form_kernel(q, target);
-      for (Index r = 0; r < k; ++r) (*job_.answers)(q, target * k + r) = value(r);
+      for (Index r = 0; r < k; ++r) job_.answer(q, target * k + r) = value(r);
       if (!job_.request.variance) continue;
       T variance = 0;
       const T* robustness = job_.weights.site_robustness();
@@ -44,9 +44,9 @@ class Stiff {
         variance += kernel_[i].hi * (kernel_[i].hi / mass(rows_[i])) *
                     (robustness != nullptr ? robustness[rows_[i]] : 1);
       }
-      (*job_.answers)(q, job_.values() + target) = variance;
+      job_.answer(q, job_.values() + target) = variance;
     }
-    if (job_.request.leverage) (*job_.answers)(q, job_.outputs() - 1) = leverage(q);
+    if (job_.request.leverage) job_.answer(q, job_.outputs() - 1) = leverage(q);
   }
 
   /// The number of columns that the fit at query q uses.
@@ -60,7 +60,7 @@ class Stiff {
     for (Index r = 0; r < job_.responses(); ++r) {
       T fitted = found ? value(r) : not_a_number<T>;
       if (own < rows_.count()) {  // the mean of the site moves away from the row
-        fitted += kernel_[own].hi * (masses_.columns(q, r + 1) - residuals[r]) * weight / mass(q);
+        fitted += kernel_[own].hi * (masses_.means(q, r) - residuals[r]) * weight / mass(q);
       }
       residuals[r] -= fitted;
     }
@@ -70,7 +70,7 @@ class Stiff {
   using Wide = Extended<T>;
 
   [[nodiscard]] T mass(Index site) const {
-    return masses_.columns(site, 0) - (site == left_out_.site ? left_out_.weight : 0);
+    return masses_.weights(site, 0) - (site == left_out_.site ? left_out_.weight : 0);
   }
 
   /// Finds the sites that matter and factorises their equations. False if there are none.
@@ -238,7 +238,7 @@ class Stiff {
   [[nodiscard]] T value(Index response) const {
     Wide total(0);
     for (Index i = 0; i < rows_.count(); ++i)
-      total += kernel_[i] * Wide(masses_.columns(rows_[i], response + 1));
+      total += kernel_[i] * Wide(masses_.means(rows_[i], response));
     return total.hi;
   }
 

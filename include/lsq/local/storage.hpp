@@ -3,11 +3,15 @@
 
 #include <memory>
 #include <mutex>
-#include <new>
+
 #include <optional>
 #include <vector>
 
 #include "lsq/detail/simd.hpp"
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
 
 namespace lsq::detail::local {
 
@@ -22,23 +26,55 @@ struct List : std::vector<T> {
   const T& operator[](Index i) const { return this->data()[i]; }
 };
 
+/// Asks Linux for huge pages under a large block. Faulting in small ones takes as long as a fit.
+inline void advise([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#if defined(__linux__)
+  constexpr std::size_t huge_page = std::size_t{1} << 21U;
+  if (bytes >= 2 * huge_page && std::align(huge_page, 0, block, bytes) != nullptr) {
+    madvise(block, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+#endif
+}
+
 /// Uninitialised memory that starts on a cache line, so that no pack straddles two.
 template <class T>
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(Index n)
-      : data_(static_cast<T*>(::operator new(static_cast<std::size_t>(n) * sizeof(T), line))) {}
+  [[gnu::noinline]] explicit Buffer(Index n) {
+    constexpr std::size_t line = 64;
+    std::size_t bytes = static_cast<std::size_t>(n) * sizeof(T) + line;
+    block_.reset(new std::byte[bytes]);
+    void* start = block_.get();
+    data_ = static_cast<T*>(std::align(line, 0, start, bytes));
+    advise(start, bytes);
+  }
 
-  [[nodiscard]] T* data() const { return data_.get(); }
-  T& operator[](Index i) const { return data()[i]; }
+  [[nodiscard]] T* data() const { return data_; }
+  T& operator[](Index i) const { return data_[i]; }
 
  private:
-  static constexpr std::align_val_t line{64};
-  struct Free {
-    void operator()(T* data) const { ::operator delete(data, line); }
-  };
-  std::unique_ptr<T, Free> data_;
+  std::unique_ptr<std::byte[]> block_;
+  T* data_ = nullptr;
+};
+
+/// A column-major table of results, in a vector that can be handed to the user as it is.
+template <class T>
+struct Answers {
+  Index rows = 0;
+  Index cols = 0;
+  Vector<T> values;
+
+  Answers() = default;
+  [[gnu::noinline]] Answers(Index row_count, Index col_count)
+      : rows(row_count), cols(col_count), values(rows * cols) {
+    advise(values.data(), static_cast<std::size_t>(values.size()) * sizeof(T));
+  }
+
+  [[nodiscard]] T* col(Index j) { return values.data() + j * rows; }
+  [[nodiscard]] const T* col(Index j) const { return values.data() + j * rows; }
+  T& operator()(Index i, Index j) { return col(j)[i]; }
+  const T& operator()(Index i, Index j) const { return col(j)[i]; }
 };
 
 /// Column-major numbers, with a share in whatever owns them.

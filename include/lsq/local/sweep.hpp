@@ -9,11 +9,12 @@
 
 namespace lsq::detail::local {
 
-/// How many of the sorted queries, from the first on, may share an anchor and an envelope.
-template <class T>
-std::size_t group_size(const Job<T>& job, Group queries) {
+/// How many of the sorted queries query(0) … query(count − 1) may share an anchor and an envelope.
+template <class T, class Query>
+Index group_size(const Job<T>& job, Index count, const Query& query) {
   // In radii: within these the series converge, and the terms of a compact kernel cancel little.
-  constexpr T gaussian = 1, exponential = 2, compact = T(0.4), radius_ratio = T(1.04);
+  constexpr T gaussian = 1, exponential = 2, radius_ratio = T(1.04);
+  const T compact = job.model().degree <= 1 && job.sample.is_surface() ? T(0.7) : T(0.4);
   const Family family = job.shape.family;
   const T width = (family == Family::gaussian  ? gaussian
                    : family == Family::compact ? compact
@@ -21,22 +22,33 @@ std::size_t group_size(const Job<T>& job, Group queries) {
                   (job.request.variance ? T(1.6) : T(1));
   const auto [column, scale] = job.sample.axes[0];
   const T* x = job.queries.col(column);
-  Interval<T> radius{job.radius(queries[0]), job.radius(queries[0])};
-  const auto beyond = [&, scale = scale](Index q) {
-    radius = {std::min(radius.low, job.radius(q)), std::max(radius.high, job.radius(q))};
-    return (x[q] - x[queries[0]]) * scale >= width * radius.low ||
-           (family != Family::compact && radius.high > radius_ratio * radius.low);
+  const Index first = query(0);
+  Interval<T> radius{job.radius(first), job.radius(first)};
+  const auto fits = [&, scale = scale](Index q) {
+    const Interval<T> wider{std::min(radius.low, job.radius(q)),
+                            std::max(radius.high, job.radius(q))};
+    if ((x[q] - x[first]) * scale >= width * wider.low) return false;
+    radius = wider;
+    return family == Family::compact || radius.high <= radius_ratio * radius.low;
   };
-  std::size_t size = 1;
-  while (size < queries.size() && !beyond(queries[size])) ++size;
+  constexpr Index leap = 32;  // past queries whose radius is the same, or does not matter
+  Index size = 1;
+  if (family == Family::compact || job.radii == nullptr) {
+    while (size + leap <= count && fits(query(size + leap - 1))) size += leap;
+  }
+  while (size < count && fits(query(size))) ++size;
   return size;
 }
+
+/// Sites in a window from which the queries of a batch may share it.
+inline constexpr Index long_window = 10000;
 
 template <class T, class N>
 class Sweep {
  public:
-  Sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch)
+  Sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, bool may_share)
       : job_(job),
+        may_share_(may_share),
         sites_(job.sample.sites()),
         axis_(sites_.axes()[0]),
         block_(block),
@@ -125,6 +137,7 @@ class Sweep {
       end = std::min(end, edge + limit + 1);
       while (edge + stride <= end && passed(x[edge + stride - 1])) edge += stride;
       const Index base = edge;
+      prefetch(x + std::min(base + 160, sites_.count()));
       for (Index i = 0; i < stride; ++i) edge += Index{base + i < end} & Index{passed(x[base + i])};
       limit -= edge - start;
       return limit >= 0;
@@ -146,6 +159,15 @@ class Sweep {
     for (; size > 1 && !advance(last, group[size - 1], most_moved); size /= 2) last = first;
     batch_.start(group.first(size));
 
+    Range left{last.low, first.middle}, right{last.middle, first.high};
+    Edges shared = first;
+    bool one_window = false;
+    if constexpr (!extended) one_window = share_window(group.first(size), first, last, shared);
+    if (one_window) {
+      left = {shared.low, shared.middle};
+      right = {shared.middle, shared.high};
+    }
+
     alignas(64) N deltas[batch_size], iotas[batch_size];
     std::fill_n(deltas, batch_size, delta(group[0]));
     std::fill_n(iotas, batch_size, iota(group[0]));
@@ -154,17 +176,45 @@ class Sweep {
       if (job_.radii != nullptr) iotas[i] = iota(group[i]);
     }
     for (Core<T, N>& core : cores_) {
-      core.move_to(
-          core.series.side < 0 ? Range{last.low, first.middle} : Range{last.middle, first.high},
-          block_, batch_.anchor);
+      core.move_to(core.series.side < 0 ? left : right, block_, batch_.anchor);
       core.add_to(batch_, deltas, iotas, !extended && job_.shape.decays() && core.series.terms > 1);
     }
     if constexpr (!extended) {
       const Range moved[] = {
           {first.low, last.low}, {first.middle, last.middle}, {first.high, last.high}};
-      block_.add_to(batch_, moved);
+      if (!one_window) block_.add_to(batch_, moved);
     }
     return size;
+  }
+
+  /// In a long window the few sites that pass an edge during a batch hardly count, as the kernel
+  /// joins smoothly there. If so, the batch takes its middle query's edges and allows for the
+  /// error.
+  bool share_window(Group group, const Edges& first, const Edges& last, Edges& shared) {
+    constexpr T negligible = Batch<T>::tolerance / 6;
+
+    if (!may_share_ || first.high - first.low < long_window) return false;
+    const Index middle = group[group.size() / 2];
+    advance(shared, middle, 3 * sites_.count());
+    const auto error = [&](const Edges& from, const Edges& to, Index q) {
+      const T radius = job_.radius(middle), moved = (at(q) - at(middle)) * axis_.scale / radius;
+      const T grown = job_.radius(q) / radius - 1;
+      // At u = 1 ± Δ the kernel is (inner·Δ)^outer, and at u = Δ its sides differ by 2·outer·Δ³.
+      const auto at_edge = [&](T shift) {
+        const T base = T(job_.shape.inner) * std::abs(shift);
+        return base * (job_.shape.outer > 1 ? base : 1) * (job_.shape.outer > 2 ? base : 1);
+      };
+      const T kink = job_.shape.inner == 3
+                         ? 2 * T(job_.shape.outer * job_.powers()) * std::abs(moved) * moved * moved
+                         : 0;
+      return at_edge(moved - grown) * T(to.low - from.low) +
+             at_edge(moved + grown) * T(to.high - from.high) + kink * T(to.middle - from.middle);
+    };
+    const T weight = job_.weights.masses().heaviest * std::max(error(first, shared, group.front()),
+                                                               error(shared, last, group.back()));
+    if (weight > negligible * cores_[0].weight()) return false;
+    batch_.allow_for(weight, 1, T(1.5) * job_.radius(middle));
+    return true;
   }
 
   /// Whether every series is right at every site. Its error then is a small relative change of
@@ -183,6 +233,7 @@ class Sweep {
   }
 
   const Job<T>& job_;
+  bool may_share_;
   const Sites<T>& sites_;
   Axis<T> axis_;
   Block<T, N>& block_;

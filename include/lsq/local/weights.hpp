@@ -8,8 +8,10 @@ namespace lsq::detail::local {
 /// The weight and the mean of y − centre at each site.
 template <class T>
 struct Masses {
-  Columns<T> columns;  ///< the weights, then the responses
+  Columns<T> weights;
+  Columns<T> means;
   T total = 0;
+  T heaviest = 0;
 };
 
 /// The weights of the rows for some responses. Smoothers that differ in reach share them.
@@ -19,14 +21,20 @@ class Weights {
   const Sample<T>& sample;
   const Range responses;
 
-  /// `factors` multiplies the sample's weights, unless it is empty. `values`, if it has a column,
-  /// stands in for the one response.
-  Weights(const Sample<T>& data, Range chosen, List<T> factors = {}, Columns<T> values = {})
-      : sample(data), responses(chosen), own_(std::move(factors)), values_(std::move(values)) {
-    for (Index i = 0; i < own_.count() && sample.w.cols == 1; ++i) own_[i] *= sample.weight(i);
+  /// `values`, if it has a column, stands in for the one response.
+  Weights(const Sample<T>& data, Range chosen, Columns<T> values = {})
+      : sample(data), responses(chosen), values_(std::move(values)) {}
+
+  /// The sample's weights times `factors`, for the responses of `other`.
+  Weights(const Weights& other, Vector<T> factors)
+      : sample(other.sample),
+        responses(other.responses),
+        own_(std::move(factors)),
+        means_(other.means_) {
+    for (Index i = 0; i < sample.w.rows; ++i) own_[i] *= sample.weight(i);
   }
 
-  [[nodiscard]] bool reweighted() const { return !own_.empty(); }
+  [[nodiscard]] bool reweighted() const { return own_.size() > 0; }
   [[nodiscard]] T operator[](Index row) const {
     return reweighted() ? own_[row] : sample.weight(row);
   }
@@ -58,9 +66,9 @@ class Weights {
       Columns<T> means;
       T* out = means.allocate(sample.sites().count(), 1);
       std::fill_n(out, means.rows, T(0));
-      for (Index row = 0; row < sample.rows(); ++row) {
-        const Index site = sample.sites().site_of(row);
-        if (own_[row] > 0) out[site] += robustness(row) * own_[row] / masses().columns(site, 0);
+      for (Index i = 0; i < sample.rows(); ++i) {
+        const Index row = sample.sites().order()[i], site = sample.sites().site(i);
+        if (own_[row] > 0) out[site] += robustness(row) * own_[row] / masses().weights(site, 0);
       }
       return means;
     };
@@ -68,31 +76,62 @@ class Weights {
   }
 
   [[nodiscard]] const Masses<T>& masses() const {
-    return masses_.get([&] {
-      const Sites<T>& sites = sample.sites();
-      Masses<T> masses;
-      T* mass = masses.columns.allocate(sites.count(), 1 + responses.size());
-      std::fill_n(mass, masses.columns.stride * masses.columns.cols, T(0));
-      const bool tied = sites.count() < sample.rows();
-      for (Index row = 0; row < sample.rows(); ++row) {
-        const T weight = (*this)[row];
-        if (weight == 0) continue;
-        T* site = mass + sites.site_of(row);
-        const T share = tied ? weight / (*site += weight) : (*site = weight, T(1));
-        masses.total += weight;
-        for (Index r = 0; r < responses.size(); ++r) {
-          site += masses.columns.stride;
-          const T value = y(r)[row] - centre(r);
-          *site = tied ? *site + share * (value - *site) : value;
-        }
-      }
-      return masses;
-    });
+    return masses_.get([&] { return sample.sites().tied() ? merged() : reordered(); });
   }
 
  private:
-  List<T> own_;
+  [[nodiscard]] Masses<T> reordered() const {
+    const Index* rows = sample.sites().order();
+    const Index n = sample.rows();
+    Masses<T> masses;
+    T* out = masses.weights.allocate(n, 1);
+    const T *weights = data(), factor = scale();
+    for (Index i = 0; i < n; ++i) out[i] = weights != nullptr ? weights[rows[i]] * factor : 1;
+    masses.means = means_->get([&] {
+      Columns<T> means;
+      T* to = means.allocate(n, responses.size());
+      for (Index r = 0; r < responses.size(); ++r, to += means.stride) {
+        const T *from = y(r), shift = centre(r);
+        for (Index i = 0; i < n; ++i) to[i] = from[rows[i]] - shift;
+      }
+      return means;
+    });
+    return measured(std::move(masses));
+  }
+
+  [[nodiscard]] Masses<T> merged() const {
+    Masses<T> masses;
+    T* weights = masses.weights.allocate(sample.sites().count(), 1);
+    T* means = masses.means.allocate(sample.sites().count(), responses.size());
+    const Index stride = masses.means.stride;
+    std::fill_n(weights, stride, T(0));
+    std::fill_n(means, stride * responses.size(), T(0));
+    const Sites<T>& sites = sample.sites();
+    for (Index i = 0; i < sample.rows(); ++i) {
+      const Index row = sites.order()[i];
+      const T weight = (*this)[row];
+      if (weight == 0) continue;
+      const T share = weight / (weights[sites.site(i)] += weight);
+      for (Index r = 0; r < responses.size(); ++r) {
+        T& mean = means[r * stride + sites.site(i)];
+        mean += share * (y(r)[row] - centre(r) - mean);
+      }
+    }
+    return measured(std::move(masses));
+  }
+
+  static Masses<T> measured(Masses<T> masses) {
+    Interval<T> weights{};
+    find_extent(masses.weights.data, masses.weights.rows, weights);
+    masses.heaviest = weights.high;
+    masses.total = Eigen::Map<const Vector<T>>(masses.weights.data, masses.weights.rows).sum();
+    return masses;
+  }
+
+  Vector<T> own_;
   Columns<T> values_;
+  /// Without ties the means do not depend on the weights, and are shared.
+  std::shared_ptr<Lazy<Columns<T>>> means_ = std::make_shared<Lazy<Columns<T>>>();
   Lazy<Masses<T>> masses_;
   Lazy<Columns<T>> site_robustness_;
 };
