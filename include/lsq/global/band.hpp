@@ -1,0 +1,60 @@
+// The sums of a banded basis, in O(band²) a row.
+#pragma once
+
+#include "lsq/global/sums.hpp"
+
+namespace lsq::detail {
+
+/// Adds a block to the sums, with the responses less Z·pilot unless `pilot` is null.
+template <class N, int Size, class T>
+void add_band(const Layout<Size>& layout, const Reader<T, Size>& block, const T* pilot,
+              Sums<N, Size>& sums) {
+  const Index band = layout.band, k = layout.responses, stride = block.stride();
+  const Index step = sums.gram.stride(), rows = block.rows();
+  const T unit = sums.frame.root_unit, *weights = block.weights(), *values = block.band(0);
+  const Index* start = block.band_start();
+  N *ones = sums.gram.column(0), *const second_column = sums.gram.column(1);
+  const auto weight = [=](Index i) {
+    return N((weights != nullptr ? weights[i] : 1) * unit * unit);
+  };
+
+  N total_weight = N(0);
+  for (Index i = 0; i < rows; ++i) {
+    const Index first = start[i] + 1;
+    const N w = weight(i);
+    total_weight = plus(total_weight, w);
+    for (Index a = 0; a < band; ++a) {
+      const N weighted = times(w, N(values[a * stride + i]));
+      ones[first + a] = plus(ones[first + a], weighted);
+      N* column = second_column + (first + a - 1) * step + first;
+      for (Index b = a; b < band; ++b)
+        column[b] = plus_product(column[b], weighted, N(values[b * stride + i]));
+    }
+  }
+  ones[0] = plus(ones[0], total_weight);
+
+  for (Index r = 0; r < k; ++r) {
+    const Axis<T> axis = sums.frame.axes[layout.response_variable(r)];
+    const T* response = block.values()[layout.response_variable(r)];
+    N sum = N(0), squares = N(0);
+    for (Index i = 0; i < rows; ++i) {
+      const Index at = (start[i] + 1) * k + r;
+      N y = times(plus(N(response[i]), N(-axis.centre)), N(axis.scale));
+      if (pilot != nullptr) {
+        y = plus(y, N(-pilot[r]));
+        for (Index a = 0; a < band; ++a)
+          y = plus_product(y, N(-pilot[at + a * k]), N(values[a * stride + i]));
+      }
+      const N weighted = times(weight(i), y);
+      sum = plus(sum, weighted);
+      squares = plus_product(squares, weighted, y);
+      N* cross = &sums.cross[at];
+      for (Index a = 0; a < band; ++a)
+        cross[a * k] = plus_product(cross[a * k], weighted, N(values[a * stride + i]));
+    }
+    sums.cross[r] = plus(sums.cross[r], sum);
+    sums.squares[r] = plus(sums.squares[r], squares);
+  }
+}
+
+}  // namespace lsq::detail

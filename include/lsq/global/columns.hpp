@@ -1,0 +1,132 @@
+// The working columns of a block, from the values of its variables.
+#pragma once
+
+#include "lsq/global/frame.hpp"
+
+namespace lsq::detail {
+
+/// Column j is u·lower, or by Chebyshev's recurrence 2u·lower − lowest. As column 0 holds the roots
+/// of the weights, so does every product.
+template <class T>
+struct Recipe {
+  Index variable;
+  T centre;
+  T scale;
+  Index lower;
+  Index lowest = -1;
+
+  template <int Size>
+  Recipe(const Layout<Size>& layout, const Frame<T, Size>& frame, Index j) {
+    const Factor& factor = layout.factors[layout.start[j]];
+    const Axis<T>& axis = frame.axes[factor.variable];
+    variable = factor.variable, centre = axis.centre, scale = axis.scale, lower = factor.lower;
+    if (axis.chebyshev && factor.power > 1) {
+      scale *= 2;
+      lowest = layout.find(lower, variable)->lower;
+    }
+  }
+};
+
+template <class T, int Size>
+struct ColumnJob {
+  const Layout<Size>& layout;
+  const Frame<T, Size>& frame;
+  const T* const* values;
+  Index rows;     ///< a multiple of max_lanes
+  Index columns;  ///< to make
+  T* out;
+  Index stride;
+  const T* roots = nullptr;    ///< null for a weight of 1
+  const T* weights = nullptr;  ///< for extended columns: of which `roots` are rounded roots
+  T* low = nullptr;            ///< for extended columns: their low parts
+  T* norms = nullptr;          ///< for extended columns
+};
+
+struct ColumnKernel {
+  template <class P, class T, int Size>
+  LSQ_INLINE static void run(const ColumnJob<T, Size>& job) {
+    const Index rows = job.rows, stride = job.stride;
+    const T* const roots = job.roots;
+    T* const out = job.out;
+    const P unit = roots != nullptr ? job.frame.root_unit : T(1);
+    for (Index i = 0; i < rows; i += P::size) {
+      (roots != nullptr ? P::load(roots + i) * unit : unit).store(out + i);
+    }
+    for (Index j = 1; j < job.columns; ++j) {
+      const Recipe<T> recipe(job.layout, job.frame, j);
+      const P centre = recipe.centre, scale = recipe.scale;
+      const T *x = job.values[recipe.variable], *lower = out + recipe.lower * stride;
+      T* z = out + j * stride;
+      for (Index i = 0; i < rows; i += P::size) {
+        P value = opaque(opaque(P::load(x + i) - centre) * scale) * P::load(lower + i);
+        if (recipe.lowest >= 0) value -= P::load(out + recipe.lowest * stride + i);
+        value.store(z + i);
+      }
+    }
+  }
+};
+
+/// The same to twice the precision. Returns whether any low part is not zero.
+struct ExtendedColumnKernel {
+  template <class P, class T, int Size>
+  LSQ_INLINE static bool run(const ColumnJob<T, Size>& job) {
+    using E = Extended<P>;
+    const Index rows = job.rows, stride = job.stride;
+    T *const high = job.out, *const low = job.low;
+    const P unit = job.frame.root_unit, zero = T(0);
+    P squares = zero, lows = zero;
+    for (Index i = 0; i < rows; i += P::size) {
+      const P root = P::load(job.roots + i);
+      P rest = zero;
+      if (job.weights != nullptr) {  // √w = root + (w − root²)/2root
+        const E square = E::product(root, root);
+        const P excess = opaque(P::load(job.weights + i) - square.hi) - square.lo;
+        rest = if_less(zero, root, excess / if_less(zero, root, root + root, unit), zero);
+      }
+      store(E(root * unit, rest * unit), high + i, low + i, squares, lows);
+    }
+    job.norms[0] = std::sqrt(sum(squares));
+    for (Index j = 1; j < job.columns; ++j) {
+      const Recipe<T> recipe(job.layout, job.frame, j);
+      const P centre = -recipe.centre, scale = recipe.scale;
+      const T* x = job.values[recipe.variable];
+      const Index lower = recipe.lower * stride, lowest = recipe.lowest * stride, at = j * stride;
+      const bool short_form =
+          job.weights == nullptr && recipe.lower == 0 && !job.frame.axes[recipe.variable].chebyshev;
+      squares = zero;
+      for (Index i = 0; i < rows; i += P::size) {
+        E z = E::sum(P::load(x + i), centre);
+        if (short_form) {  // its factors are powers of two
+          const P factor = scale * P::load(high + i);
+          z = E(z.hi * factor, z.lo * factor);
+        } else {
+          z = z * E(scale) * E(P::load(high + lower + i), P::load(low + lower + i));
+          if (lowest >= 0) z -= E(P::load(high + lowest + i), P::load(low + lowest + i));
+        }
+        store(z, high + at + i, low + at + i, squares, lows);
+      }
+      job.norms[j] = std::sqrt(sum(squares));
+    }
+    return sum(lows) > 0;
+  }
+
+  template <class P, class T>
+  LSQ_INLINE static void store(const Extended<P>& z, T* high, T* low, P& squares, P& lows) {
+    z.hi.store(high);
+    z.lo.store(low);
+    squares = mul_add(z.hi, z.hi, squares);
+    lows = mul_add(z.lo, z.lo, lows);
+  }
+};
+
+template <class T, int Size>
+void make_columns(const ColumnJob<T, Size>& job) {
+  vectorised<ColumnKernel, T>(job);
+}
+
+template <class T, int Size>
+bool make_extended_columns(const ColumnJob<T, Size>& job) {
+  return vectorised<ExtendedColumnKernel, T>(job);
+}
+
+}  // namespace lsq::detail

@@ -1,0 +1,149 @@
+// One pass over the rows in plain precision, in a frame that is fixed beforehand.
+#pragma once
+
+#include "lsq/global/band.hpp"
+#include "lsq/global/chunks.hpp"
+#include "lsq/global/columns.hpp"
+#include "lsq/global/moments.hpp"
+
+namespace lsq::detail {
+
+template <class T, int Size>
+struct Pass {
+  const Model<T, Size>& model;
+  const Source<T>& source;
+  const Frame<T, Size>& frame;
+  Checks checks;
+  const T* pilot = nullptr;  ///< m×k coefficients, row-major: the sums are of Y − Z·pilot
+  bool all = true;           ///< false if the Gram matrix is known already
+
+  [[nodiscard]] const Layout<Size>& layout() const { return model.layout; }
+  [[nodiscard]] bool by_moments() const {
+    return layout().is_series() && layout().responses == 1 && layout().coefficients > 1;
+  }
+};
+
+/// Sums one chunk of rows at a time.
+template <class T, int Size>
+class PassWorker {
+ public:
+  explicit PassWorker(const Pass<T, Size>& pass)
+      : pass_(pass),
+        layout_(pass.layout()),
+        shape_{layout_.columns(), layout_.columns() + layout_.responses},
+        block_(pass.model, pass.source, pass.checks, rows_per_block(pass)) {
+    if (layout_.band > 0) {
+      band_sums_.frame = pass.frame;
+    } else if (pass.by_moments()) {
+      columns_.resize(moments_per_degree * layout_.columns() * max_lanes);
+    } else {
+      columns_.resize(shape_.padded() * block_.stride());
+      std::fill(&columns_[0] + shape_.columns * block_.stride(), columns_.end(), T(0));
+    }
+  }
+
+  static Index rows_per_block(const Pass<T, Size>& pass) {
+    const bool stores_columns = pass.layout().band == 0 && !pass.by_moments();
+    return block_rows(pass.layout(), pass.source.rows(), stores_columns);
+  }
+
+  void sum(Index position, Index end) {
+    observations_ = log_weights_ = 0;
+    if (layout_.band > 0) {
+      band_sums_.clear(layout_);
+    } else {
+      products_.assign_zeros(pass_.by_moments() ? moments_per_degree * layout_.columns()
+                                                : shape_.entries());
+    }
+    while (block_.next(position, end)) {
+      observations_ += static_cast<T>(block_.rows());
+      log_weights_ += block_.weighing().log_sum;
+      if (layout_.band > 0) {
+        add_band(layout_, block_, pass_.pilot, band_sums_);
+      } else if (pass_.by_moments()) {
+        add_block_moments();
+      } else {
+        add_block_products(position);
+      }
+    }
+  }
+
+  void add_to(Sums<T, Size>& sums) {
+    if (layout_.band > 0) {
+      if (!pass_.all) band_sums_.gram.reset(layout_.columns(), layout_.band);
+      sums.add(band_sums_);
+    } else if (pass_.by_moments()) {
+      gather_moments(products_.data(), pass_.all, sums);
+    } else {
+      sums.gather(shape_, first_column(), [this](Index at) { return products_[at]; });
+    }
+    if (!pass_.all) return;
+    sums.observations += observations_;
+    sums.log_weights += log_weights_;
+  }
+
+ private:
+  [[nodiscard]] Index first_column() const { return pass_.all ? 0 : shape_.leading; }
+
+  void add_block_moments() {
+    const Frame<T, Size>& frame = pass_.frame;
+    add_moments<T>({block_.values()[0], block_.values()[1], block_.roots(), block_.padded(),
+                    frame.axes[0], frame.axes[1], frame.root_unit, layout_.columns() - 1,
+                    pass_.pilot, columns_.data(), products_.data()});
+  }
+
+  void add_block_products(Index next_row) {
+    const Index m = shape_.leading, k = layout_.responses;
+    const Index rows = block_.padded(), stride = block_.stride();
+    T* z = columns_.data();
+    make_columns<T, Size>(
+        {layout_, pass_.frame, block_.values(), rows, m + k, z, stride, block_.roots()});
+    for (Index r = 0; r < k && pass_.pilot != nullptr; ++r) {
+      subtract_in_packs<T>(z + (m + r) * stride, rows, {z, stride, pass_.pilot + r, k, m});
+    }
+    Buffer<const T*, 2 * Size> next;
+    for (Index c = 0; c < pass_.source.inputs() && next_row + rows <= pass_.source.rows(); ++c) {
+      const auto [table, j] = pass_.source.input(c);
+      if (table->column(j) != nullptr) next.push_back(table->column(j) + next_row);
+    }
+    add_products<false, T>(
+        {shape_, z, z, stride, rows, products_.data(), first_column(), next.data(), next.size()});
+  }
+
+  const Pass<T, Size>& pass_;
+  const Layout<Size>& layout_;
+  GramShape shape_;
+  Reader<T, Size> block_;
+  BlockBuffer<T> columns_;
+  Buffer<T, Index{Size} * (Size + GramShape::group), 64> products_;
+  Sums<T, Size> band_sums_;
+  T observations_ = 0;
+  T log_weights_ = 0;
+};
+
+/// Adds the rows first … end − 1 to the sums. No running sum takes more than some tens of terms,
+/// so rounding errors do not grow with the number of rows.
+template <class T, int Size>
+void sum_rows(const Pass<T, Size>& pass, Index first, Index end, Sums<T, Size>& sums) {
+  constexpr Index most_terms = 64, rows_per_spline = 64, wide = 64;
+  const Layout<Size>& layout = pass.layout();
+  const Index block = PassWorker<T, Size>::rows_per_block(pass);
+  // Wide blocks are slow, and cut finer so that threads can share them.
+  const Index chunk = layout.band > 0
+                          ? round_up(rows_per_spline * layout.columns(), block)
+                          : block * (layout.columns() > wide ? most_terms / 4 : most_terms);
+  if (end - first > most_terms * chunk) {
+    const Index middle = first + round_up((end - first) / 2, chunk);
+    Sums<T, Size> rest;
+    rest.clear(layout);
+    sum_rows(pass, first, middle, sums);
+    sum_rows(pass, middle, end, rest);
+    sums.add(rest);
+    return;
+  }
+  for_each_row_chunk<PassWorker<T, Size>>(
+      pass, first, end, chunk, pass.model.thread_safe,
+      [&](PassWorker<T, Size>& worker) { worker.add_to(sums); });
+}
+
+}  // namespace lsq::detail

@@ -1,0 +1,226 @@
+// Rows of the caller's data, a block at a time: checked, rid of the rows that do not count, and
+// turned into the values of a Layout's variables.
+#pragma once
+
+#include "lsq/global/model.hpp"
+#include "lsq/global/screen.hpp"
+#include "lsq/global/source.hpp"
+
+namespace lsq::detail {
+
+/// What a Reader does about values that are not finite.
+enum class Checks {
+  none,     ///< passes them on
+  quick,    ///< as `all`, but passes on those that are sure to spoil the sums
+  lenient,  ///< as `quick`, but leaves rows out where that fails: for a sample
+  all,      ///< fails, or leaves the row out if it is missing and may be skipped
+};
+
+/// The columns that a call of the basis fills.
+template <int Size>
+Index basis_outputs(const Layout<Size>& layout) {
+  return layout.band > 0 ? layout.band : layout.evaluates() ? layout.coefficients : 0;
+}
+
+/// Rows in a block: as many as the stack holds, or for many columns enough to repay the set-up of
+/// a tile. `stores_columns` says that the working columns are made too.
+template <int Size>
+Index block_rows(const Layout<Size>& layout, Index rows, bool stores_columns) {
+  constexpr Index wide_rows = 256, most_numbers = 1 << 21;
+  const Index working = stores_columns ? round_up(layout.columns() + layout.responses, 4) : 0;
+  const Index read = layout.predictors + layout.responses + 2 + basis_outputs(layout);
+  const Index widest = std::max(working, read);
+  const Index room = working <= Size && read <= 2 * Size + 2
+                         ? block_capacity / widest - max_lanes
+                         : std::min(wide_rows, most_numbers / widest);
+  return std::max(max_lanes, std::min(room / max_lanes * max_lanes, round_up(rows, max_lanes)));
+}
+
+/// A block is padded to a multiple of max_lanes with its last row, at a weight of zero.
+template <class T, int Size>
+class Reader {
+ public:
+  Reader(const Model<T, Size>& model, const Source<T>& source, Checks checks, Index most_rows)
+      : model_(model),
+        source_(source),
+        checks_(checks),
+        stride_(most_rows + max_lanes),
+        room_((source.inputs() + 1 + basis_outputs(model.layout)) * stride_),
+        inputs_(source.inputs()),
+        values_(model.layout.variables.size()) {
+    screens_ =
+        checks == Checks::all ||
+        (checks != Checks::none && (source.skip_missing || !model.layout.shows_all_predictors()));
+    if (model.layout.band > 0) band_start_.resize(most_rows);
+  }
+
+  /// Reads the next block of the rows before `end`. Returns false when none is left.
+  bool next(Index& position, Index end) {
+    while (position < end) {
+      const Index count = std::min(stride_ - max_lanes, end - position);
+      read(position, count);
+      position += count;
+      if (rows_ > 0) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index padded() const { return round_up(rows_, max_lanes); }
+  [[nodiscard]] Index stride() const { return stride_; }
+  /// The place of row i in the source.
+  [[nodiscard]] Index source_row(Index i) const { return first_ + (compacted_ ? kept_[i] : i); }
+
+  [[nodiscard]] const T* const* values() const { return values_.data(); }
+  [[nodiscard]] const T* roots() const { return column(source_.inputs()); }
+  [[nodiscard]] const T* weights() const {
+    return source_.weighted() ? inputs_[source_.inputs() - 1] : nullptr;
+  }
+  [[nodiscard]] const Weighing<T>& weighing() const { return weighing_; }
+
+  /// Of a banded basis: the first column of each row's band, and the band's values.
+  [[nodiscard]] const Index* band_start() const { return band_start_.data(); }
+  [[nodiscard]] const T* band(Index j) const { return column(source_.inputs() + 1 + j); }
+
+  /// Sets the results of the rows with a NaN in x to NaN, where arithmetic may not have.
+  void mark_missing(T* results) const {
+    for (Index v = 0; v < source_.x.cols && !layout().shows_all_predictors(); ++v) {
+      if (all_finite(inputs_[v], padded())) continue;
+      for (Index i = 0; i < rows_; ++i) {
+        if (is_nan(inputs_[v][i])) results[i] = not_a_number<T>;
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] const Layout<Size>& layout() const { return model_.layout; }
+  [[nodiscard]] T* column(Index c) { return room_.data() + c * stride_; }
+  [[nodiscard]] const T* column(Index c) const { return room_.data() + c * stride_; }
+
+  [[gnu::noinline]] void read(Index first, Index count) {
+    first_ = first, rows_ = count, compacted_ = false;
+    locate_inputs();
+    bool finite = true;
+    for (Index c = screens_ ? 0 : source_.inputs() - source_.w.cols; c < source_.inputs(); ++c) {
+      finite = finite && all_finite(inputs_[c], padded());
+    }
+    weigh();
+    if (!finite || weighing_.lightest <= 0) compact();
+    if (rows_ == 0) return;
+    if (layout().evaluates()) evaluate();
+    for (Index v = 0; v < source_.x.cols; ++v) values_[v] = inputs_[v];
+    for (Index r = 0; r < source_.y.cols; ++r) {
+      values_[layout().response_variable(r)] = inputs_[source_.x.cols + r];
+    }
+  }
+
+  /// Points at the caller's memory where it can be used as it is, and at a copy otherwise.
+  void locate_inputs() {
+    Index c = 0;
+    for (const Table<T>* table : {&source_.x, &source_.y, &source_.w}) {
+      if (table->cols == 0) continue;
+      const bool direct = table->column(0) != nullptr && rows_ == padded();
+      if (!direct) table->read(first_, rows_, column(c), stride_);
+      for (Index j = 0; j < table->cols; ++j, ++c) {
+        inputs_[c] = direct ? table->column(j) + first_ : pad(column(c));
+      }
+    }
+  }
+
+  T* pad(T* values) const {
+    const T last = values[rows_ - 1];
+    for (Index i = 0; i < max_lanes; ++i) values[rows_ + i] = last;
+    return values;
+  }
+
+  void weigh() {
+    T* roots = column(source_.inputs());
+    if (source_.weighted()) {
+      weighing_ = take_roots(weights(), padded(), roots);
+      if (rows_ < padded() && weighing_.lightest > 0) {
+        weighing_.log_sum -= static_cast<T>(padded() - rows_) * std::log(weights()[rows_]);
+      }
+    } else {
+      for (Index i = ones_; i < rows_; ++i) roots[i] = 1;
+      ones_ = rows_;
+    }
+    for (Index i = 0; i < max_lanes; ++i) roots[rows_ + i] = 0;
+  }
+
+  /// Checks each row, and keeps those that are complete and have a weight.
+  [[gnu::noinline]] void compact() {
+    const bool strict = checks_ != Checks::lenient;
+    kept_.resize(rows_);
+    for (Index i = 0; i < rows_; ++i) kept_[i] = 1;
+    for (Index c = 0; c < source_.inputs(); ++c) {
+      const T* values = inputs_[c];
+      const char* name = source_.input(c).first->name;
+      if (!all_finite(values, padded())) {
+        for (Index i = 0; i < rows_; ++i) {
+          if (is_finite(values[i])) continue;
+          if (strict) check_value(name, first_ + i, values[i], source_.skip_missing);
+          kept_[i] = 0;
+        }
+      }
+    }
+    Index count = 0;
+    const T* w = weights();
+    for (Index i = 0; i < rows_; ++i) {
+      const bool complete = kept_[i] != 0;
+      if (strict && w != nullptr && w[i] < 0) check_weight(source_.w.name, first_ + i, w[i], false);
+      kept_[count] = i;
+      count += static_cast<Index>(complete & (w == nullptr || w[i] > 0));
+    }
+    rows_ = count, compacted_ = true;
+    if (rows_ == 0) return;
+    for (Index c = 0; c < source_.inputs(); ++c) {
+      T* to = column(c);
+      const T* from = inputs_[c];
+      for (Index i = 0; i < count; ++i) to[i] = from[kept_[i]];
+      inputs_[c] = pad(to);
+    }
+    weigh();
+  }
+
+  void evaluate() {
+    const Index d = source_.x.cols, x_stride = d > 1 ? inputs_[1] - inputs_[0] : stride_;
+    T* out = column(source_.inputs() + 1);
+    model_.call(model_.basis,
+                {inputs_[0], x_stride, rows_, d, out, stride_, basis_outputs(layout()),
+                 layout().band > 0 ? band_start_.data() : nullptr});
+    for (Index v = d; v < layout().response_variable(0); ++v) {
+      const Index j = layout().variables[v].source;
+      values_[v] = checked(pad(out + j * stride_));
+    }
+    for (Index j = 0; j < layout().band; ++j) checked(pad(out + j * stride_));
+    for (Index i = 0; i < rows_ && layout().band > 0; ++i) {
+      if (band_start_[i] >= 0 && band_start_[i] <= layout().coefficients - layout().band) continue;
+      fail("the band of the basis leaves its columns in row ", source_row(i));
+    }
+  }
+
+  const T* checked(const T* values) const {
+    if (checks_ != Checks::all || all_finite(values, padded())) return values;
+    Index i = 0;
+    while (is_finite(values[i])) ++i;
+    fail("a basis function is not finite in row ", source_row(i), " of ", source_.x.name);
+  }
+
+  const Model<T, Size>& model_;
+  const Source<T>& source_;
+  Checks checks_;
+  bool screens_;  ///< whether x and y are looked at
+  Index stride_;
+  BlockBuffer<T> room_;  ///< columns: x, y and w; the roots of w; the basis
+  Buffer<const T*, 2 * Size> inputs_;
+  Buffer<const T*, 2 * Size> values_;
+  Buffer<Index, block_capacity / 4> kept_;
+  Buffer<Index, block_capacity / 4> band_start_;
+  Weighing<T> weighing_;
+  Index first_ = 0;
+  Index rows_ = 0;
+  Index ones_ = 0;  ///< so many roots are 1 already
+  bool compacted_ = false;
+};
+
+}  // namespace lsq::detail

@@ -1,0 +1,227 @@
+// The coefficients of each trailing window. A window's sums are those of its older rows, summed
+// backwards, plus those of its newer rows, summed forwards. Nothing is subtracted, so nothing
+// drifts.
+#pragma once
+
+#include "lsq/global/results.hpp"
+#include "lsq/global/segment.hpp"
+#include "lsq/global/solve.hpp"
+
+namespace lsq {
+namespace detail {
+
+template <class T, int Size, class Scalar>
+class Rolling {
+  using N = Extended<T>;
+
+ public:
+  Rolling(const Model<T, Size>& model, const Source<T>& source, Index window,
+          const Options& options, Matrix<Scalar>& out)
+      : model_(model),
+        layout_(model.layout),
+        source_(source),
+        options_(options),
+        window_(window),
+        out_(out),
+        segment_(model, source, window),
+        width_(round_up(segment_.width(), max_lanes)),
+        entries_(layout_.columns() * width_ + layout_.responses + 1),
+        piece_(std::min(
+            window, std::max(static_cast<Index>(std::sqrt(window)), cached_entries / entries_))),
+        older_((piece_ + 1) * entries_),
+        marks_((window / piece_ + 2) * entries_) {
+    standards_.needs_rss = false;
+    row_.assign_zeros(width_);
+  }
+
+  void run() {
+    for (Index last = window_ - 1, end = 0; last < source_.rows(); last = end) {
+      end = segment_.load(last, blank_);
+      if (!segment_.empty()) solve_segment(last, end);
+    }
+  }
+
+ private:
+  /// Sums of older rows are kept for a piece of the window at a time, and at the pieces' ends. A
+  /// piece holds this many entries, 1 MiB, or √window rows if that is more.
+  static constexpr Index cached_entries = 1 << 16;
+
+  /// Solves the windows that end at rows last … end − 1.
+  void solve_segment(Index last, Index end) {
+    const Index first = last + 1 - window_, pieces = (window_ + piece_ - 1) / piece_;
+    std::fill_n(&marks_[pieces * entries_], entries_, N(0));
+    for (Index piece = pieces - 1; piece > 0; --piece) {
+      sum_older(first, piece);
+      std::copy_n(older_.data(), entries_, &marks_[piece * entries_]);
+    }
+    newer_.assign_zeros(entries_);
+    for (Index step = 0; last + step < end; ++step) {
+      if (step % piece_ == 0) sum_older(first, step / piece_);
+      if (step > 0) add_row(last + step, newer_.data());
+      const N* older = &older_[step % piece_ * entries_];
+      if (!solve_plain(older, last + step)) solve_extended(older, last + step);
+    }
+  }
+
+  /// older_[i] ← the sums from row i of the piece to the end of the window that starts at `first`.
+  void sum_older(Index first, Index piece) {
+    const Index rows = std::min(piece_, window_ - piece * piece_);
+    std::copy_n(&marks_[(piece + 1) * entries_], entries_, &older_[rows * entries_]);
+    for (Index i = rows - 1; i >= 0; --i) {
+      std::copy_n(&older_[(i + 1) * entries_], entries_, &older_[i * entries_]);
+      add_row(first + piece * piece_ + i, &older_[i * entries_]);
+    }
+  }
+
+  /// Entries: each column against itself and those after it, the squares of the responses, the
+  /// count.
+  void add_row(Index row, N* entries) {
+    if (!segment_.counts(row)) return;
+    const Index m = layout_.columns();
+    segment_.copy_row(row, row_.data());
+    for (Index j = 0; j < m; ++j) {
+      const Index top = j / max_lanes * max_lanes;
+      const N factor = -row_[j];
+      subtract_in_packs<N>(entries + j * width_ + top, width_ - top,
+                           {&row_[top], 0, &factor, 0, 1});
+    }
+    N* rest = entries + m * width_;
+    for (Index r = 0; r < layout_.responses; ++r) rest[r].hi += row_[m + r].hi * row_[m + r].hi;
+    ++rest[layout_.responses].hi;
+  }
+
+  /// The sums of a window. The squares only serve to judge errors, and are not extended.
+  template <class Number, class Add>
+  void assemble(const N* older, const Add& add, Sums<Number, Size>& sums) const {
+    const Index m = layout_.columns(), k = layout_.responses;
+    const auto entry = [&](Index at) { return add(older[at], newer_[at]); };
+    if (sums.columns() == 0) sums.clear(layout_);
+    sums.frame = blank_.frame;
+    sums.sensitivity = blank_.sensitivity;
+    for (Index j = 0; j < m; ++j) {
+      for (Index i = j; i < m; ++i) sums.gram.column(j)[i] = entry(j * width_ + i);
+      for (Index r = 0; r < k; ++r) sums.cross[j * k + r] = entry(j * width_ + m + r);
+    }
+    for (Index r = 0; r < k; ++r) sums.squares[r] = entry(m * width_ + r);
+    sums.observations = rounded(entry(m * width_ + k));
+  }
+
+  bool solve_plain(const N* older, Index row) {
+    assemble(
+        older, [](const N& a, const N& b) { return (a.hi + b.hi) + (a.lo + b.lo); }, plain_);
+    if (segment_.graded() && has_faint_column()) return solve_alone(row);
+    Equations<T, Size> equations(layout_, options_, plain_, standards_.rank_tolerance);
+    equations.factorise();
+    const T growth = error_growth(equations, standards_);
+    if (growth == 0) return false;
+    typename Equations<T, Size>::Coefficients theta;
+    equations.solve();
+    equations.convert(theta);
+    if (judge(equations, growth, standards_, theta) != Verdict::good) return false;
+    write(equations, theta, row);
+    return true;
+  }
+
+  void solve_extended(const N* older, Index row) {
+    assemble(
+        older, [](const N& a, const N& b) { return plus(a, b); }, extended_);
+    solve_from(extended_, row);
+  }
+
+  /// Whether a row outside the window has set a scale at which this window's squares underflow.
+  [[nodiscard]] bool has_faint_column() const {
+    constexpr T faint = T(1e-200);
+    for (Index j = 0; j < layout_.columns(); ++j) {
+      if (plain_.gram(j, j) < faint) return true;
+    }
+    return *std::min_element(plain_.squares.begin(), plain_.squares.end()) < faint;
+  }
+
+  bool solve_alone(Index row) {
+    Stream<T, Size> stream;
+    stream_rows(model_, source_, row + 1 - window_, row + 1, stream);
+    solve_from(stream.sums, row);
+    return true;
+  }
+
+  void solve_from(Sums<N, Size>& sums, Index row) {
+    Equations<N, Size> equations(layout_, options_, sums, standards_.rank_tolerance);
+    typename Equations<N, Size>::Coefficients theta;
+    equations.factorise();
+    equations.solve();
+    equations.convert(theta);
+    write(equations, theta, row);
+  }
+
+  template <class Solved, class Coefficients>
+  void write(const Solved& equations, const Coefficients& theta, Index row) {
+    const Index p = layout_.coefficients;
+    for (Index r = 0; r < layout_.responses; ++r) {
+      for (Index j = 0; j < p; ++j)
+        out_(row, r * p + j) = static_cast<Scalar>(equations.in_units(theta, j, r));
+    }
+  }
+
+  const Model<T, Size>& model_;
+  const Layout<Size>& layout_;
+  const Source<T>& source_;
+  const Options& options_;
+  Index window_;
+  Matrix<Scalar>& out_;
+  Standards<T> standards_ = Standards<T>::template of<Scalar>();
+  Segment<T, Size> segment_;
+  Index width_;    ///< of a row of entries
+  Index entries_;  ///< in one set of sums
+  Index piece_;
+  Buffer<N, 1> older_;
+  Buffer<N, 1> marks_;
+  Buffer<N, 1> newer_;
+  Buffer<N, 1> row_;
+  Sums<N, Size> blank_;  ///< the frame and the sensitivity of the segment
+  Sums<T, Size> plain_;
+  Sums<N, Size> extended_;
+};
+
+template <class B, class X, class Y, class... W>
+Matrix<ScalarOf<X, Y, W...>> roll(const B& basis, Index window, const Options& options, const X& x,
+                                  const Y& y, const W&... w) {
+  using Scalar = ScalarOf<X, Y, W...>;
+  using T = Working<Scalar>;
+  constexpr int size = inline_size(Eigen::Dynamic, 1);
+  require_basis<B, T>();
+  require_one_scalar<X, Y, W...>();
+  const auto solve = [&](const Source<T>& source) {
+    if (window < 1 || window > source.rows()) {
+      fail("window is ", window, ", but must be from 1 to the ", source.rows(), " rows of x");
+    }
+    Layout<size> layout;
+    layout.describe(basis, source.x.cols, source.y.cols, 0);
+    check_options(options, layout.coefficients);
+    Matrix<Scalar> out = Matrix<Scalar>::Constant(
+        source.rows(), layout.coefficients * layout.responses, not_a_number<Scalar>);
+    const Model<T, size> model(basis, layout);
+    Rolling<T, size, Scalar>(model, source, window, options, out).run();
+    return out;
+  };
+  return with_source<T>(options.skip_missing, solve, x, y, w...);
+}
+
+}  // namespace detail
+
+/// Row i holds θ for the rows i − window + 1 … i, and is NaN where there is no such window or none
+/// of its rows counts. With k responses it holds the p coefficients of each in turn.
+template <class B, Data X, Data Y>
+[[nodiscard]] Matrix<detail::ScalarOf<X, Y>> rolling(const B& basis, const X& x, const Y& y,
+                                                     Index window, const Options& options = {}) {
+  return detail::roll(basis, window, options, x, y);
+}
+
+/// The same with weights.
+template <class B, Data X, Data Y, Data W>
+[[nodiscard]] Matrix<detail::ScalarOf<X, Y, W>> rolling(const B& basis, const X& x, const Y& y,
+                                                        const W& w, Index window,
+                                                        const Options& options = {}) {
+  return detail::roll(basis, window, options, x, y, w);
+}
+
+}  // namespace lsq

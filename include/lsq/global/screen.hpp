@@ -1,0 +1,73 @@
+// Quick looks at a column of a block, whose rows are a multiple of max_lanes.
+#pragma once
+
+#include "lsq/detail/arithmetic.hpp"
+
+namespace lsq::detail {
+
+template <class P>
+LSQ_INLINE typename P::Scalar largest_lane(const P& pack) {
+  if constexpr (P::size == 1) {
+    return pack.v;
+  } else {
+    using Half = Pack<typename P::Scalar, P::size / 2>;
+    typename P::Scalar lane[std::size_t{P::size}];
+    pack.store(lane);
+    return largest_lane(max(Half::load(lane), Half::load(lane + Half::size)));
+  }
+}
+
+struct FiniteKernel {
+  template <class P, class T>
+  LSQ_INLINE static bool run(const T* values, Index rows) {
+    const P zero = opaque(T(0));
+    P total = zero;
+    for (Index i = 0; i < rows; i += P::size) total += opaque(P::load(values + i) * zero);
+    return is_finite(sum(total));
+  }
+};
+
+template <class T>
+bool all_finite(const T* values, Index rows) {
+  return vectorised<FiniteKernel, T>(values, rows);
+}
+
+template <class T>
+struct Weighing {
+  T lightest = 1;  ///< weight
+  T heaviest = 1;  ///< root of a weight
+  T log_sum = 0;   ///< Σ ln w
+};
+
+/// Takes the roots of finite weights. The rest of the result holds only if `lightest` is positive.
+struct RootKernel {
+  template <class P, class T>
+  LSQ_INLINE static Weighing<T> run(const T* weights, Index rows, T* roots) {
+    constexpr T fold_at = T(1e100);  // a product within this of 1 can take any further root
+    P lightest = weights[0], heaviest = T(0), product = T(1);
+    T log_sum = 0;
+    for (Index i = 0; i < rows; i += P::size) {
+      const P weight = P::load(weights + i), root = sqrt(max(weight, P(T(0))));
+      root.store(roots + i);
+      lightest = min(lightest, weight);
+      heaviest = max(heaviest, root);
+      product *= if_less(P(T(0)), root, root, P(T(1)));
+      if (i + P::size < rows && !less_bits(product, P(1 / fold_at)) &&
+          !less_bits(P(fold_at), product)) {
+        continue;
+      }
+      T lane[std::size_t{P::size}];
+      product.store(lane);
+      for (const T value : lane) log_sum += 2 * std::log(value);
+      product = T(1);
+    }
+    return {-largest_lane(-lightest), largest_lane(heaviest), log_sum};
+  }
+};
+
+template <class T>
+Weighing<T> take_roots(const T* weights, Index rows, T* roots) {
+  return vectorised<RootKernel, T>(weights, rows, roots);
+}
+
+}  // namespace lsq::detail

@@ -1,0 +1,121 @@
+// The rows of all trailing windows that share one row, as working columns in one frame.
+#pragma once
+
+#include "lsq/global/columns.hpp"
+#include "lsq/global/sums.hpp"
+
+namespace lsq::detail {
+
+/// The frame is centred on the shared row, so it suits each window whatever the others hold. Its
+/// powers are plain, for those do not mind a scale that is set by a row outside the window.
+template <class T, int Size>
+class Segment {
+ public:
+  using N = Extended<T>;
+
+  Segment(const Model<T, Size>& model, const Source<T>& source, Index window)
+      : model_(model),
+        layout_(model.layout),
+        source_(source),
+        window_(window),
+        stride_(round_up(std::min(2 * window, source.rows()), max_lanes)),
+        block_(model, source, Checks::all, block_rows(layout_, stride_, false)),
+        data_((layout_.variables.size() + 2) * stride_),
+        columns_(2 * width() * stride_) {}
+
+  /// Loads the window that ends at row `last` and those after it. Returns the first row at which
+  /// a window needs a new segment.
+  Index load(Index last, Sums<N, Size>& sums) {
+    first_ = last + 1 - window_;
+    const Index end = std::min(source_.rows(), last + window_);
+    std::fill(data_.begin(), data_.end(), T(0));
+    Spread<T, Size> spread;
+    for (Index position = first_; block_.next(position, end);) {
+      spread.add(layout_, block_);
+      keep_block();
+    }
+    Index shared = last, next = last + 1;
+    while (shared >= first_ && !counts(shared)) --shared;
+    while (next < end && !counts(next)) ++next;
+    empty_ = shared < first_;
+    if (empty_) return next;
+
+    centre_on(shared, spread, sums.frame);
+    sums.clear(layout_);
+    if (block_.rows() > 0) probe_sensitivity(model_, block_, static_cast<T>(window_), sums);
+    make_working_columns(shared, sums.frame);
+    return std::min(source_.rows(), shared + window_);
+  }
+
+  /// Whether the window that was loaded has no row that counts.
+  [[nodiscard]] bool empty() const { return empty_; }
+  /// Whether some rows are so far below the scale of the frame that their squares may underflow.
+  [[nodiscard]] bool graded() const { return graded_; }
+  [[nodiscard]] bool counts(Index row) const { return roots()[row - first_] > 0; }
+
+  /// The working columns and responses.
+  [[nodiscard]] Index width() const { return layout_.columns() + layout_.responses; }
+
+  void copy_row(Index row, N* out) const {
+    const T* high = &columns_[row - first_];
+    for (Index j = 0; j < width(); ++j) out[j] = {high[j * stride_], high[(width() + j) * stride_]};
+  }
+
+ private:
+  T* variable(Index v) { return &data_[(v + 2) * stride_]; }
+  [[nodiscard]] const T* roots() const { return data_.data(); }
+  [[nodiscard]] const T* weights() const { return source_.weighted() ? &data_[stride_] : nullptr; }
+
+  void keep_block() {
+    for (Index i = 0; i < block_.rows(); ++i) {
+      const Index at = block_.source_row(i) - first_;
+      data_[at] = block_.roots()[i];
+      if (source_.weighted()) data_[stride_ + at] = block_.weights()[i];
+      for (Index v = 0; v < layout_.variables.size(); ++v) variable(v)[at] = block_.values()[v][i];
+    }
+  }
+
+  void centre_on(Index row, const Spread<T, Size>& spread, Frame<T, Size>& frame) {
+    frame.root_unit = root_unit_for(spread.root_weight);
+    frame.axes.resize(layout_.variables.size());
+    for (Index v = 0; v < frame.axes.size(); ++v) {
+      frame.axes[v] = {variable(v)[row - first_], linear_axis(spread.extents[v], T(0)).scale};
+    }
+    keep_useful_centres(layout_, spread, frame);
+  }
+
+  void make_working_columns(Index shared, const Frame<T, Size>& frame) {
+    constexpr int headroom =
+        300;  // powers of two by which a column may be small, well short of `vanishing`
+    const T small = scaled(T(1), -static_cast<int>(headroom / (layout_.degree + 1)));
+    Buffer<const T*, 2 * Size> values;
+    graded_ = false;
+    for (Index v = 0; v < frame.axes.size(); ++v) {
+      T* x = variable(v);
+      values.push_back(x);
+      for (Index i = 0; i < stride_; ++i) {
+        if (roots()[i] == 0) x[i] = x[shared - first_];
+        const T gap = std::abs(x[i] - frame.axes[v].centre), root = roots()[i] * frame.root_unit;
+        graded_ |= (gap > 0 && gap * frame.axes[v].scale < small) || (root > 0 && root < small);
+      }
+    }
+    Buffer<T, Size> norms(width());
+    make_extended_columns<T, Size>({layout_, frame, values.data(), stride_, width(),
+                                    columns_.data(), stride_, roots(), weights(),
+                                    &columns_[width() * stride_], norms.data()});
+  }
+
+  const Model<T, Size>& model_;
+  const Layout<Size>& layout_;
+  const Source<T>& source_;
+  Index window_;
+  Index stride_;
+  Reader<T, Size> block_;
+  Buffer<T, 1> data_;     ///< columns: the roots of w, w, the variables
+  Buffer<T, 1> columns_;  ///< the high parts, then the low
+  Index first_ = 0;
+  bool empty_ = true;
+  bool graded_ = false;
+};
+
+}  // namespace lsq::detail

@@ -1,0 +1,135 @@
+// Precision on demand: solve in plain precision, and where that falls short, in extended.
+#pragma once
+
+#include "lsq/global/pass.hpp"
+#include "lsq/global/stream.hpp"
+#include "lsq/global/verdict.hpp"
+
+namespace lsq::detail {
+
+/// Solves from sums in extended precision, which it spends.
+template <class T, int Size>
+[[gnu::noinline]] void solve_extended(Sums<Extended<T>, Size>& sums, const Options& options,
+                                      T rank_tolerance, Solution<T, Size>& solution) {
+  if (sums.observations == 0) fail("there is no row to fit: none is complete and has a weight");
+  Equations<Extended<T>, Size> equations(solution.layout, options, sums, rank_tolerance);
+  typename Equations<Extended<T>, Size>::Coefficients theta;
+  equations.factorise();
+  equations.solve();
+  equations.convert(theta);
+  equations.finish(theta, solution);
+}
+
+/// The attempt in plain precision.
+template <class T, int Size>
+class PlainSolver {
+ public:
+  PlainSolver(const Model<T, Size>& model, const Source<T>& source, const Options& options,
+              const Standards<T>& standards)
+      : model_(model),
+        layout_(model.layout),
+        source_(source),
+        standards_(standards),
+        equations_(layout_, options, sums_, standards.rank_tolerance) {}
+
+  /// Returns false, and leaves the solution alone, if the result would not meet the standards.
+  bool solve(Solution<T, Size>& solution) {
+    if (!study_sample()) return false;
+    sum(true);
+    if (!sums_.finite() || sums_.observations == 0) return false;
+    equations_.factorise();
+    const T growth = error_growth(equations_, standards_);
+    if (growth == 0) return false;
+    Verdict verdict = solve_and_judge(growth);
+    if (verdict == Verdict::refine) {
+      equations_.pilot = equations_.beta;
+      sum(false);
+      verdict = solve_and_judge(growth);
+    }
+    if (verdict == Verdict::good) equations_.finish(theta_, solution);
+    return verdict == Verdict::good;
+  }
+
+ private:
+  /// Rows from which a pilot fit costs a few percent, and spares most fits a second pass.
+  [[nodiscard]] Index pilot_rows() const {
+    constexpr Index least = 256, per_column = 4, share = 32;
+    const Index rows = round_up(std::max(least, per_column * layout_.columns()), max_lanes);
+    return layout_.band == 0 && source_.rows() >= share * rows ? rows : 0;
+  }
+
+  /// Takes the frame, and for many rows a pilot, from runs of rows spread evenly over the source.
+  bool study_sample() {
+    constexpr Index for_means = 32, for_ranges = 256, run = max_lanes;
+    const Index n = source_.rows();
+    const Index rows = std::max(pilot_rows(), layout_.degree > 1 ? for_ranges : for_means);
+    if (n <= 2 * rows) return choose_frame_from(source_, Checks::quick);
+
+    Buffer<T, Index{for_ranges} * Size / 2> copy(rows * source_.inputs());
+    for (Index i = 0; i < rows; i += run)
+      source_.read(i * (n - run) / (rows - run), run, &copy[i], rows);
+    const Source<T> sample = source_.on(copy.data(), rows, rows);
+    if (!choose_frame_from(sample, Checks::lenient)) return false;
+    if (pilot_rows() > 0) fit_pilot(sample);
+    return true;
+  }
+
+  bool choose_frame_from(const Source<T>& sample, Checks checks) {
+    Reader<T, Size> block(model_, sample, checks, block_rows(layout_, sample.rows(), false));
+    Spread<T, Size> spread;
+    for (Index position = 0; block.next(position, sample.rows());) spread.add(layout_, block);
+    if (spread.root_weight == 0) return false;
+    choose_frame(layout_, spread, sums_.frame);
+    sums_.clear(layout_);
+    if (block.rows() > 0) probe_sensitivity(model_, block, static_cast<T>(source_.rows()), sums_);
+    return true;
+  }
+
+  /// Any pilot gives the same answer; a good one leaves small residuals, whose sums err little.
+  [[gnu::noinline]] void fit_pilot(const Source<T>& sample) {
+    constexpr T least_pivot = T(1e-6);  // relative: weaker columns would get wild coefficients
+    Sums<T, Size> sums;
+    sums.clear(layout_);
+    sum_rows<T, Size>({model_, sample, sums_.frame, Checks::lenient}, 0, sample.rows(), sums);
+    if (!sums.finite()) return;
+    const bool ones =
+        layout_.hidden == 0 || sums_.frame.axes[layout_.response_variable(0)].centre != 0;
+    Cholesky<T, Size> factor;
+    factor.lower = sums.gram;
+    factor.factor(
+        [&](Index j, T pivot) { return (j > 0 || ones) && pivot > least_pivot * sums.gram(j, j); });
+    factor.solve(sums.cross.data(), layout_.responses);
+    equations_.pilot = sums.cross;
+  }
+
+  void sum(bool all) {
+    const T* pilot = equations_.pilot.size() > 0 ? equations_.pilot.data() : nullptr;
+    sums_.cross.assign_zeros(sums_.cross.size());
+    sums_.squares.assign_zeros(sums_.squares.size());
+    sum_rows<T, Size>({model_, source_, sums_.frame, Checks::quick, pilot, all}, 0, source_.rows(),
+                      sums_);
+  }
+
+  Verdict solve_and_judge(T growth) {
+    equations_.solve();
+    equations_.convert(theta_);
+    return judge(equations_, growth, standards_, theta_);
+  }
+
+  const Model<T, Size>& model_;
+  const Layout<Size>& layout_;
+  const Source<T>& source_;
+  Standards<T> standards_;
+  Sums<T, Size> sums_;
+  Equations<T, Size> equations_;
+  typename Equations<T, Size>::Coefficients theta_;
+};
+
+template <class T, int Size>
+[[gnu::noinline]] bool solve_plain(const Model<T, Size>& model, const Source<T>& source,
+                                   const Options& options, const Standards<T>& standards,
+                                   Solution<T, Size>& solution) {
+  return PlainSolver<T, Size>(model, source, options, standards).solve(solution);
+}
+
+}  // namespace lsq::detail

@@ -1,0 +1,104 @@
+// The triangular map between the working columns of two frames. It moves sums to another frame,
+// and turns working coefficients into the user's.
+#pragma once
+
+#include "lsq/detail/triangle.hpp"
+#include "lsq/global/frame.hpp"
+
+namespace lsq::detail {
+
+/// A product S of elementary steps, with new columns = S · old columns, and therefore
+/// coefficients on the old = Sᵀ · coefficients on the new.
+template <class N, int Size>
+struct Substitution {
+  using T = Plain<N>;
+
+  /// On coefficients: c[to] += factor·c[from], or c[to] *= factor if the two are the same.
+  struct Step {
+    Index to;
+    Index from;
+    N factor;
+  };
+  Buffer<Step, Index{Size} * (Size / 2 + 8)> steps;
+
+  /// Adds the steps for one variable, whose columns go from the old axis to the new.
+  void add_variable(const Layout<Size>& layout, Index v, const Axis<T>& old, const Axis<T>& fresh) {
+    if (old == fresh) return;
+    const Index width = layout.variables[v].degree + 1;
+    Buffer<N, Index{Size} * Size> table;
+    tabulate(old, fresh, width, table);
+    for (Index f = layout.variables[v].first; f >= 0; f = layout.factors[f].next) {
+      const Factor& factor = layout.factors[f];
+      const N* row = &table[factor.power * width];
+      for (const Factor* down = &factor; down != nullptr; down = layout.find(down->lower, v)) {
+        add(down->lower, factor.column, row[down->power - 1]);
+      }
+      add(factor.column, factor.column, row[factor.power]);
+    }
+  }
+
+  void add(Index to, Index from, N factor) {
+    if (to == from || rounded(factor) != 0) steps.push_back({to, from, factor});
+  }
+
+  /// rows ← Sᵀ·rows, which are row-major with `width` columns.
+  void on_coefficients(N* rows, Index width) const {
+    for (const Step& step : steps)
+      apply(rows + step.to * width, rows + step.from * width, step.factor, width);
+  }
+
+  /// rows ← S·rows.
+  void on_columns(N* rows, Index width) const {
+    for (Index s = steps.size() - 1; s >= 0; --s) {
+      apply(rows + steps[s].from * width, rows + steps[s].to * width, steps[s].factor, width);
+    }
+  }
+
+  /// G ← S·G·Sᵀ, for a dense G.
+  void on_products(Triangle<N, Size>& g) const {
+    for (Index s = steps.size() - 1; s >= 0; --s) {
+      const auto [used, changed, factor] = steps[s];
+      // The row and then the column: the two meet on the diagonal.
+      apply(&g(changed, changed), &g(changed, used), factor, 1);
+      for (Index i = 0; i < g.size(); ++i) {
+        if (i != changed) apply(&g(i, changed), &g(i, used), factor, 1);
+      }
+      apply(&g(changed, changed), &g(changed, used), factor, 1);
+    }
+  }
+
+ private:
+  static void apply(N* to, const N* from, N factor, Index width) {
+    if (to == from) {
+      multiply(to, factor, width);
+    } else {
+      add_multiple(to, from, factor, width);
+    }
+  }
+
+  /// Row a of the table is the new a-th polynomial in terms of the old. It follows from their
+  /// recurrences, with new u = slope·(old u) + offset.
+  static void tabulate(const Axis<T>& old, const Axis<T>& fresh, Index width,
+                       Buffer<N, Index{Size} * Size>& table) {
+    const N slope = quotient(N(fresh.scale), N(old.scale));
+    const N offset = times(plus(N(old.centre), N(-fresh.centre)), N(fresh.scale));
+    table.assign_zeros(width * width);
+    table[0] = N(1);
+    for (Index a = 1; a < width; ++a) {
+      N* row = &table[a * width];
+      const N* before = row - width;
+      add_multiple(row, before, offset, a);
+      for (Index b = 0; b < a; ++b) {  // u·T_b = (T_{b+1} + T_{b−1})/2
+        const bool splits = old.chebyshev && b > 0;
+        const N part = times(before[b], splits ? times(slope, N(T(0.5))) : slope);
+        row[b + 1] = plus(row[b + 1], part);
+        if (splits) row[b - 1] = plus(row[b - 1], part);
+      }
+      if (!fresh.chebyshev || a == 1) continue;
+      multiply(row, N(2), a + 1);
+      add_multiple(row, before - width, N(-1), a - 1);
+    }
+  }
+};
+
+}  // namespace lsq::detail

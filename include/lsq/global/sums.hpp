@@ -1,0 +1,143 @@
+// All that a global fit needs of its rows: O(p² + pk) sums over the working columns.
+#pragma once
+
+#include "lsq/detail/gram.hpp"
+#include "lsq/global/substitution.hpp"
+
+namespace lsq::detail {
+
+/// Z holds the working columns and Y the responses, both in `frame` and weighted.
+template <class N, int Size>
+struct Sums {
+  using T = Plain<N>;
+
+  Frame<T, Size> frame;
+  Triangle<N, Size> gram;                   ///< ZᵀZ
+  Buffer<N, Index{Size} * Size / 4> cross;  ///< ZᵀY, row-major
+  Buffer<N, Size> squares;                  ///< the diagonal of YᵀY
+  Buffer<T, Size> sensitivity;  ///< ‖√w·x·h′(x)‖ of columns that are no monomials
+  T observations = 0;
+  T log_weights = 0;
+
+  [[nodiscard]] Index columns() const { return gram.size(); }
+  [[nodiscard]] Index responses() const { return squares.size(); }
+
+  /// Sets all sums to zero, in the frame that they have.
+  void clear(const Layout<Size>& layout) {
+    gram.reset(layout.columns(), layout.band);
+    sensitivity.assign_zeros(layout.columns());
+    cross.assign_zeros(layout.columns() * layout.responses);
+    squares.assign_zeros(layout.responses);
+    observations = log_weights = 0;
+  }
+
+  /// Adds the products of a Gram kernel, of which entry(at) gives one, from column `first` on.
+  template <class Entry>
+  void gather(const GramShape& shape, Index first, const Entry& entry) {
+    const Index m = columns(), k = responses();
+    for (Index i = 0; i < m; ++i) {
+      N* column = gram.column(i);
+      const Index row = shape.at(i, 0);
+      for (Index j = std::max(i, first); j < m; ++j)
+        column[j] = plus(column[j], entry(row + j * shape.group));
+      for (Index r = 0; r < k; ++r) {
+        cross[i * k + r] = plus(cross[i * k + r], entry(row + (m + r) * shape.group));
+      }
+    }
+    for (Index r = 0; r < k; ++r) squares[r] = plus(squares[r], entry(shape.at(m + r, m + r)));
+  }
+
+  /// Adds sums of the same frame.
+  void add(const Sums& other) {
+    for (Index j = 0; j < columns(); ++j) {
+      add_multiple(gram.column(j) + j, other.gram.column(j) + j, N(1), gram.end(j) - j);
+      if (other.sensitivity[j] > 0)
+        sensitivity[j] = std::hypot(sensitivity[j], other.sensitivity[j]);
+    }
+    add_multiple(cross.data(), other.cross.data(), N(1), cross.size());
+    add_multiple(squares.data(), other.squares.data(), N(1), squares.size());
+    observations += other.observations;
+    log_weights += other.log_weights;
+  }
+
+  void multiply_products(T factor) {
+    multiply(gram.data(), N(factor), gram.stored());
+    multiply(cross.data(), N(factor), cross.size());
+    multiply(squares.data(), N(factor), squares.size());
+  }
+
+  /// Response r becomes slope·y + offset.
+  void change_response(Index r, N slope, N offset) {
+    const N sum_before = times(cross[r], slope);
+    for (Index j = 0; j < columns(); ++j) {
+      N& entry = cross[j * responses() + r];
+      entry = plus_product(times(entry, slope), offset, gram.column(0)[j]);
+    }
+    squares[r] =
+        plus_product(times(times(squares[r], slope), slope), offset, plus(sum_before, cross[r]));
+  }
+
+  /// Makes these the sums that the same rows give in another frame.
+  [[gnu::noinline]] void move_to(const Layout<Size>& layout, const Frame<T, Size>& target) {
+    if (target.root_unit != frame.root_unit) {  // in two halves, as the square may overflow
+      for (int half = 0; half < 2; ++half) multiply_products(target.root_unit / frame.root_unit);
+    }
+    Substitution<N, Size> change;
+    for (Index v = 0; v < layout.response_variable(0); ++v) {
+      change.add_variable(layout, v, frame.axes[v], target.axes[v]);
+    }
+    change.on_products(gram);
+    change.on_columns(cross.data(), responses());
+    for (Index r = 0; r < responses(); ++r) {
+      const Axis<T>& old = frame.axes[layout.response_variable(r)];
+      const Axis<T>& fresh = target.axes[layout.response_variable(r)];
+      if (old == fresh) continue;
+      const N shift = plus(N(old.centre), N(-fresh.centre));
+      change_response(r, N(fresh.scale / old.scale), times(shift, N(fresh.scale)));
+    }
+    frame = target;
+  }
+
+  /// Any entry that is not finite shows on the diagonal.
+  [[nodiscard]] bool finite() const {
+    T total = 0;
+    for (Index j = 0; j < columns(); ++j) total += rounded(gram(j, j));
+    for (const N& square : squares) total += rounded(square);
+    return is_finite(total);
+  }
+};
+
+/// Estimates from a few rows of a block how far the rounding of x moves the columns that are no
+/// monomials, for the rank rule. The block stands for `rows` rows.
+template <class N, int Size, class T>
+[[gnu::noinline]] void probe_sensitivity(const Model<T, Size>& model, const Reader<T, Size>& block,
+                                         T rows, Sums<N, Size>& sums) {
+  constexpr Index most_probes = 8;  // it is needed to a factor of two or so
+  const Layout<Size>& layout = model.layout;
+  if (!model.differentiable || !layout.evaluates() || layout.band > 0) return;
+  const Index d = layout.predictors, p = layout.coefficients;
+  const Index probes = std::min(most_probes, block.rows());
+  Buffer<T, most_probes * 3 * Size> room(probes * (d + p + 1));
+  T *x = room.data(), *roots = x + d * probes, *slopes = roots + probes;
+  for (Index i = 0; i < probes; ++i) {
+    const Index row = (i + 1) * block.rows() / probes - 1;
+    roots[i] = block.roots()[row] * std::sqrt(rows / static_cast<T>(probes));
+    for (Index v = 0; v < d; ++v) x[v * probes + i] = block.values()[v][row];
+  }
+  for (Index v = 0; v < d; ++v) {
+    model.call(model.basis, {x, probes, probes, d, slopes, probes, p, nullptr, v});
+    for (Index u = d; u < layout.response_variable(0); ++u) {
+      const Index j = layout.variables[u].source;
+      const T unit = sums.frame.axes[u].scale * sums.frame.root_unit;
+      T& norm = sums.sensitivity[j + layout.hidden];
+      T total = (norm * unit) * (norm * unit);
+      for (Index i = 0; i < probes; ++i) {
+        const T change = x[v * probes + i] * slopes[j * probes + i] * unit * roots[i];
+        if (is_finite(change * change)) total += change * change;
+      }
+      norm = std::sqrt(total) / unit;
+    }
+  }
+}
+
+}  // namespace lsq::detail

@@ -1,0 +1,105 @@
+// Whether a solution in plain precision is good enough, judged from estimates of its errors.
+#pragma once
+
+#include "lsq/global/equations.hpp"
+
+namespace lsq::detail {
+
+enum class Verdict {
+  good,
+  refine,  ///< summing the residuals against this solution may make it good
+  extend,  ///< it takes extended precision
+};
+
+/// What is asked of a solution. Data in float leave more room.
+template <class T>
+struct Standards {
+  T rank_tolerance;
+  T coefficient;  ///< the relative error of a coefficient: 13 digits, with a margin of two
+  T noise;        ///< or, past `few_rows`, its error in standard errors
+  T variance;     ///< the relative error of rss and of the covariance: 12 digits in their roots
+  bool needs_rss = true;
+
+  /// Up to here extended precision costs microseconds, so every coefficient gets its digits.
+  static constexpr T few_rows = 256;
+
+  template <class Scalar>
+  static constexpr Standards of() {
+    constexpr T unit = std::same_as<Scalar, float> ? T(1e4) : epsilon<T> / epsilon<double>;
+    return {detail::rank_tolerance<Scalar>, T(5e-14) * unit, T(1e-10) * unit, T(1e-12) * unit};
+  }
+};
+
+/// ‖G⁻¹‖ for G scaled to a unit diagonal, by which rounding errors in the sums grow; or 0 if it is
+/// too large, or if the rank is in any doubt.
+template <class T, int Size>
+T error_growth(const Equations<T, Size>& equations, const Standards<T>& standards) {
+  constexpr T rank_margin = 16;  // for what the estimates leave out
+  const Layout<Size>& layout = equations.layout;
+  if (equations.rank < layout.coefficients) return 0;
+  T growth = equations.factor.inverse_norm(equations.norms.data()), noise = 0, weakest = 1;
+  for (Index j = layout.hidden; j < layout.columns(); ++j) {
+    noise += equations.nu[j] / equations.norms[j];
+    weakest = std::max(weakest, equations.norms[0] / equations.norms[j]);
+  }
+  if (layout.is_series() && layout.degree > 2) growth *= weakest;  // moments err as the ones do
+  const bool sound = is_finite(growth + noise) && 2 * epsilon<T> * growth <= standards.variance &&
+                     rank_margin * standards.rank_tolerance * noise * std::sqrt(growth) < 1;
+  return sound ? growth : 0;
+}
+
+/// With all in units of the columns' norms, β errs by ε·growth·(‖step‖ + ‖Y − Z·pilot‖) from the
+/// sums, and by ε·√growth·‖β‖ from the rounding of Z and Y, which averages out over many rows.
+template <class T, int Size>
+Verdict judge(const Equations<T, Size>& equations, T growth, const Standards<T>& standards,
+              const typename Equations<T, Size>::Coefficients& theta) {
+  const Layout<Size>& layout = equations.layout;
+  const Sums<T, Size>& sums = equations.sums;
+  const Index m = layout.columns(), k = layout.responses;
+  const T averaging = std::min(T(1), 8 / std::sqrt(sums.observations));
+  Verdict verdict = Verdict::good;
+  Buffer<T, 2 * Size> errors(2 * m);  // of each coefficient: its rounding, and its size for σ = 1
+  for (Index r = 0; r < k; ++r) {
+    const Axis<T>& axis = sums.frame.axes[layout.response_variable(r)];
+    const T centre = std::abs(axis.centre * axis.scale), rss = std::max(T(0), equations.rss[r]);
+    T step = 0, size = 0;
+    for (Index j = 0; j < m; ++j) {
+      const T norm = equations.norms[j], beta = equations.beta[j * k + r];
+      step += (equations.step[j * k + r] * norm) * (equations.step[j * k + r] * norm);
+      size += (beta * norm) * (beta * norm);
+    }
+    const T squares = sums.squares[r] + step;
+    // A penalty acts on the whole of β, centre and all, so its rounding is not cured by a pilot.
+    const T penalised =
+        equations.options.penalty.size() > 0 ? std::sqrt(size) + centre * equations.norms[0] : 0;
+    const T lasting = epsilon<T> * (std::sqrt(growth * size) * averaging + growth * penalised);
+    const T now = lasting + epsilon<T> * growth * std::sqrt(squares);
+    const T refined = lasting + epsilon<T> * growth * std::sqrt(rss);
+    const T allowed = sums.observations > standards.few_rows
+                          ? standards.noise * std::sqrt(rss / sums.observations)
+                          : 0;
+    for (Index j = 0; j < m; ++j) {
+      errors[2 * j] = epsilon<T> * (std::abs(equations.beta[j * k + r]) + (j == 0 ? centre : 0));
+      errors[2 * j + 1] = j < layout.hidden ? 0 : 1 / equations.norms[j];
+    }
+    for (const auto& s : equations.conversion.map.steps) {
+      for (Index c = 0; c < 2; ++c) {
+        T& to = errors[2 * s.to + c];
+        to = std::abs(s.factor) * errors[2 * s.from + c] + (s.to == s.from ? 0 : to);
+      }
+    }
+    for (Index j = layout.hidden; j < m; ++j) {
+      const T room = std::max(standards.coefficient * std::abs(theta[j * k + r]),
+                              allowed * errors[2 * j + 1]) -
+                     errors[2 * j];
+      if (!is_finite(room) || refined * errors[2 * j + 1] > room) return Verdict::extend;
+      if (now * errors[2 * j + 1] > room) verdict = Verdict::refine;
+    }
+    // rss is a difference. An exact fit may keep an error as small as the rounding of Y.
+    const T rss_room = standards.variance * rss + epsilon<T> * epsilon<T> * size;
+    if (standards.needs_rss && 2 * epsilon<T> * squares > rss_room) verdict = Verdict::refine;
+  }
+  return verdict;
+}
+
+}  // namespace lsq::detail

@@ -1,0 +1,125 @@
+// Rows in the coordinates in which XᵀWX is the identity. There a row's squared norm is its
+// leverage, or the variance of a prediction.
+#pragma once
+
+#include "lsq/global/columns.hpp"
+#include "lsq/global/inference.hpp"
+
+namespace lsq::detail {
+
+/// Goes through a source a block at a time. Rows with a y are weighted as in the fit.
+template <class T, int Size>
+class WhitenedRows {
+ public:
+  WhitenedRows(const Model<T, Size>& model, const Solution<T, Size>& solution,
+               const Source<T>& source)
+      : solution_(solution),
+        layout_(model.layout),
+        source_(source),
+        block_(model, source, source.y.cols > 0 ? Checks::all : Checks::none,
+               block_rows(layout_, source.rows(), true)) {
+    require_predictors(source.x, layout_.predictors);
+    room_.assign_zeros(round_up(layout_.columns() + layout_.responses, GramShape::group) *
+                       stride());
+    norms_.resize(2 * stride());
+  }
+
+  bool next() {
+    if (!block_.next(position_, source_.rows())) return false;
+    const Index m = layout_.columns(), k = source_.y.cols, rows = block_.padded();
+    if (layout_.band > 0) {
+      spread_band();
+    } else {
+      make_columns<T, Size>({layout_, solution_.frame, block_.values(), rows, m + k, column(0),
+                             stride(), k > 0 ? block_.roots() : nullptr});
+    }
+    for (Index r = 0; r < k; ++r) {
+      subtract_in_packs<T>(column(m + r), rows, {column(0), stride(), &solution_.working[r], k, m});
+    }
+    for (Index j = 0; j < m; ++j) std::fill(column(j) + rows, column(j + 1), T(0));
+    solution_.factor.whiten(column(0), stride());
+    return true;
+  }
+
+  [[nodiscard]] const Reader<T, Size>& block() const { return block_; }
+  [[nodiscard]] Index stride() const { return block_.stride(); }
+  /// The whitened columns, and after them the weighted residuals in the units of the frame.
+  [[nodiscard]] T* column(Index j) { return room_.data() + j * stride(); }
+
+  /// tᵀt for each row t, or if `shrink` tᵀHt.
+  const T* squared_norms(bool shrink) {
+    using Column = Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>>;
+    const Index m = layout_.columns(), rows = block_.padded();
+    Column norms(norms_.data(), rows), product(norms_.data() + stride(), rows);
+    norms.setZero();
+    for (Index j = layout_.hidden; j < m; ++j) {
+      const Column t(column(j), rows);
+      if (shrink && solution_.shrinkage.size() > 0) {
+        product.setZero();
+        subtract_in_packs<T>(product.data(), rows,
+                             {column(0), stride(), &solution_.shrinkage[j * m], 1, m});
+        norms -= product * t;
+      } else {
+        norms += t * t;
+      }
+    }
+    block_.mark_missing(norms.data());
+    return norms.data();
+  }
+
+ private:
+  void spread_band() {
+    const Index m = layout_.columns();
+    std::fill(room_.begin(), room_.end(), T(0));
+    for (Index i = 0; i < block_.rows(); ++i) {
+      const T root = source_.y.cols > 0 ? block_.roots()[i] * solution_.frame.root_unit : 1;
+      column(0)[i] = root;
+      for (Index a = 0; a < layout_.band; ++a)
+        column(block_.band_start()[i] + 1 + a)[i] = root * block_.band(a)[i];
+      for (Index r = 0; r < source_.y.cols; ++r) {
+        const Axis<T>& axis = solution_.response_axis(r);
+        column(m + r)[i] =
+            (block_.values()[layout_.response_variable(r)][i] - axis.centre) * axis.scale * root;
+      }
+    }
+  }
+
+  const Solution<T, Size>& solution_;
+  const Layout<Size>& layout_;
+  const Source<T>& source_;
+  Reader<T, Size> block_;
+  BlockBuffer<T> room_;
+  BlockBuffer<T> norms_;
+  Index position_ = 0;
+};
+
+/// The standard error at each row of x, n×k: of the fitted function, or of a new observation
+/// with the weight `w`, which has one row for all or one for each.
+template <class T, int Size>
+Matrix<T> prediction_errors(const Model<T, Size>& model, const Solution<T, Size>& solution,
+                            const Table<T>& x, const Table<T>* w) {
+  const Matrix<T> weights = w != nullptr ? w->matrix() : Matrix<T>();
+  if (w != nullptr && (w->rows != 1 || w->cols != 1)) require_matching(x, x, w);
+  for (Index i = 0; i < weights.size(); ++i) {
+    if (!is_finite(weights(i)) || weights(i) <= 0)
+      fail(w->name, " is not positive and finite in row ", i);
+  }
+  const T unit = solution.frame.root_unit;
+  const Source<T> source{x};
+  Matrix<T> errors(x.rows, solution.layout.responses);
+  for (WhitenedRows<T, Size> rows(model, solution, source); rows.next();) {
+    const T* variances = rows.squared_norms(true);
+    for (Index i = 0; i < rows.block().rows(); ++i) {
+      const Index row = rows.block().source_row(i);
+      const T own = w != nullptr ? 1 / (weights(w->rows > 1 ? row : 0) * unit * unit) : 0;
+      errors(row, 0) = std::sqrt(std::abs(variances[i]) + own);
+    }
+  }
+  for (Index r = errors.cols() - 1; r >= 0; --r) {
+    errors.col(r) =
+        errors.col(0) * (Inference<T, Size>(solution, r).noise() / solution.response_axis(r).scale);
+  }
+  return errors;
+}
+
+}  // namespace lsq::detail
