@@ -101,6 +101,17 @@ Index unit_sum(const B& basis, Index d) {
   }
 }
 
+/// Whether the constant is in the span of B. A basis says so by having `unit_sum`; one made from
+/// others, where the columns that sum to 1 need not stand first, by `has_constant`.
+template <class B>
+constexpr bool has_constant() {
+  if constexpr (requires { B::has_constant; }) {
+    return B::has_constant;
+  } else {
+    return requires(const B& basis) { basis.unit_sum(Index{}); };
+  }
+}
+
 /// Extra `static constexpr bool thread_safe`: several threads may evaluate the basis at once.
 template <class B>
 inline constexpr bool is_thread_safe = requires {

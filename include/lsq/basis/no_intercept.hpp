@@ -6,17 +6,6 @@
 namespace lsq {
 namespace detail {
 
-/// Whether the constant is in the span of B. A basis says so by having `unit_sum`; one made from
-/// others, where the columns that sum to 1 need not stand first, by `has_constant`.
-template <class B>
-constexpr bool has_constant() {
-  if constexpr (requires { B::has_constant; }) {
-    return B::has_constant;
-  } else {
-    return requires(const B& basis) { basis.unit_sum(Index{}); };
-  }
-}
-
 /// The first of the columns that sum to 1. Without it, the constant is no longer in the span.
 template <class B>
 Index constant_column(const B& basis, Index d) {
