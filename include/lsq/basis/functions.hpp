@@ -15,6 +15,16 @@ using Row = Eigen::Map<const Vector<T>, Eigen::Unaligned, Eigen::InnerStride<>>;
 
 namespace detail {
 
+/// h(arguments…). Where that is invalid, the caller's static_assert is to be the only error.
+template <class T, class H, class... Arguments>
+T number_from(const H& h, const Arguments&... arguments) {
+  if constexpr (std::is_invocable_r_v<T, const H&, const Arguments&...>) {
+    return static_cast<T>(std::invoke(h, arguments...));
+  } else {
+    return not_a_number<T>;
+  }
+}
+
 /// How callables are called: h(x) and h′(x) on a number, or h(row) and ∂h(row, v) on a row.
 struct OnNumber {
   static void check(Index d) {
@@ -24,10 +34,10 @@ struct OnNumber {
 
   template <class T, class H, class... Predictor>
   static T call(const H& h, const ConstRows<T>& x, Index i, Predictor... /*predictor*/) {
-    static_assert(std::is_invocable_r_v<T, const H&, T>,
+    static_assert(std::is_invocable_r_v<T, const H&, const T&>,
                   "lsq: each callable of functions() must take one number and return one, and a "
                   "lambda must not be mutable. For callables of a row use row_functions().");
-    return static_cast<T>(std::invoke(h, x(i, 0)));
+    return number_from<T>(h, x(i, 0));
   }
 };
 
@@ -36,11 +46,11 @@ struct OnRow {
 
   template <class T, class H, class... Predictor>
   static T call(const H& h, const ConstRows<T>& x, Index i, Predictor... predictor) {
-    static_assert(std::is_invocable_r_v<T, const H&, const Row<T>&, Predictor...>,
+    static_assert(std::is_invocable_r_v<T, const H&, const Row<T>&, const Predictor&...>,
                   "lsq: each callable of row_functions() must take `const auto& row` and return a "
                   "number. A derivative takes the row and the number of a predictor.");
     const Row<T> row(x.data() + i, x.cols(), Eigen::InnerStride<>(x.outerStride()));
-    return static_cast<T>(std::invoke(h, row, predictor...));
+    return number_from<T>(h, row, predictor...);
   }
 };
 
@@ -111,16 +121,16 @@ class Functions : public detail::LeadingOnes {
   }
 
  private:
-  template <class T, class Callables, class... Predictor>
+  /// Fills the columns of callable J and of those after it.
+  template <class T, std::size_t J = 0, class Callables, class... Predictor>
   static void fill(const Callables& callables, const ConstRows<T>& x, Rows<T>& out,
-                   Predictor... predictor) {
-    Index j = 0;
-    [[maybe_unused]] const auto fill_next = [&](const auto& h) {
-      ++j;
-      for (Index i = 0; i < x.rows(); ++i)
-        out(i, j) = Call::template call<T>(h, x, i, predictor...);
-    };
-    std::apply([&](const auto&... h) { (fill_next(h), ...); }, callables);
+                   [[maybe_unused]] Predictor... predictor) {
+    if constexpr (J < count) {
+      for (Index i = 0; i < x.rows(); ++i) {
+        out(i, Index{J} + 1) = Call::template call<T>(std::get<J>(callables), x, i, predictor...);
+      }
+      fill<T, J + 1>(callables, x, out, predictor...);
+    }
   }
 
   Values values_;

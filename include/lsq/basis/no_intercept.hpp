@@ -22,14 +22,14 @@ Index constant_column(const B& basis, Index d) {
 /// B without its column of ones. B-splines lose their first, as in R's `bs`.
 template <class B>
 class NoIntercept {
-  static_assert(detail::has_constant<B>(),
-                "lsq: no_intercept() needs a basis that has a constant. If the first column of "
-                "your own basis is 1, give it `Index unit_sum(Index d) const { return 1; }`.");
-
  public:
   static constexpr bool thread_safe = detail::is_thread_safe<B>;
 
-  explicit NoIntercept(B basis) : basis_(std::move(basis)) {}
+  explicit NoIntercept(B basis) : basis_(std::move(basis)) {
+    static_assert(detail::has_constant<B>(),
+                  "lsq: no_intercept() needs a basis that has a constant. If the first column of "
+                  "your own basis is 1, give it `Index unit_sum(Index d) const { return 1; }`.");
+  }
 
   [[nodiscard]] Index size(Index d) const { return detail::checked_size(basis_, d) - 1; }
   [[nodiscard]] static constexpr int static_size(int d) {
