@@ -2,5 +2,6 @@
 #pragma once
 
 #include "lsq/basis.hpp"
+#include "lsq/loess.hpp"
 #include "lsq/lwr.hpp"
 #include "lsq/ols.hpp"

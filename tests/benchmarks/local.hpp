@@ -6,7 +6,7 @@
 #include "harness.hpp"
 #include "local_peers.hpp"
 #include "lsq/basis.hpp"
-#include "lsq/lwr.hpp"
+#include "lsq/loess.hpp"
 #include "support/data.hpp"
 
 namespace bench {
@@ -34,9 +34,9 @@ struct Problem {
     std::sort(order.begin(), order.end());
     const Long k = neighbours > 0 ? order.data()[neighbours - 1].first : width;
     const auto weight = [&](Long d) {
-      const Long by_kernel[] = {lsq::Gaussian()(d / k), lsq::Exponential()(d / (2 * k * k)),
-                                lsq::Tricube()(d / k), lsq::Bisquare()(d / k),
-                                lsq::Epanechnikov()(d / k)};
+      const Long by_kernel[] = {lsq::Gaussian()(d / k),     lsq::Exponential()(d / (2 * k * k)),
+                                lsq::Tricube()(d / k),      lsq::Bisquare()(d / k),
+                                lsq::Epanechnikov()(d / k), 1 / (1 + d * d / (k * k))};
       return by_kernel[static_cast<int>(kernel)];
     };
     const auto basis = lsq::polynomial(degree);

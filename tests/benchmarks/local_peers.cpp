@@ -43,6 +43,9 @@ void loop(const PlainLocal& in, double* out) {
       case PlainKernel::epanechnikov:
         w = (1 - squares * (1 / k2)).max(0);
         break;
+      case PlainKernel::cauchy:
+        w = (1 + squares * (1 / k2)).inverse();
+        break;
     }
     if (in.w != nullptr) w *= Eigen::Map<const Eigen::ArrayXd>(in.w, in.rows);
     weighted = w.matrix().asDiagonal() * design;

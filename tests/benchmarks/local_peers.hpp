@@ -7,7 +7,7 @@
 
 namespace bench {
 
-enum class PlainKernel { gaussian, exponential, tricube, bisquare, epanechnikov };
+enum class PlainKernel { gaussian, exponential, tricube, bisquare, epanechnikov, cauchy };
 
 /// All matrices are column-major. `design` and `query_design` are X at the rows and the queries.
 struct PlainLocal {

@@ -167,13 +167,17 @@ BENCH_CASE(sweep, 26, "local-inputs") {
     problem.compare(
         "`identity()`" + size, problem.x,
         [&] { return lsq::lwr(lsq::identity(), design, y, k).fitted(); }, plain_loop, plain);
-    const auto own = lsq::kernel([](double u) { return std::exp(-u * u / 2); }, 0.02);
-    if (n < 1000)
-      problem.compare(
-          "a kernel of one's own" + size, problem.x, [&] { return lsq::lwr(x, y, own).fitted(); },
-          plain_loop, plain);
     problem.w = test::Random(2).uniform(n);
     at_rows("weights" + size, problem);
+  }
+  for (const Index n : {300, 10'000}) {
+    Problem problem(uniform(n));
+    problem.kernel = PlainKernel::cauchy;
+    const auto own = lsq::kernel([](double u) { return 1 / (1 + u * u); }, 0.02);
+    problem.compare(
+        "a kernel of one's own, n = " + text(n), problem.x,
+        [&] { return lsq::lwr(problem.x, problem.y.col(0), own).fitted(); }, plain_loop,
+        problem.plain(lsq::linear(), problem.x));
   }
   const Problem wide(uniform(3000), 1000);
   wide.compare(

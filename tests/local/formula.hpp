@@ -6,7 +6,7 @@
 
 #include "local/big.hpp"
 #include "lsq/basis.hpp"
-#include "lsq/lwr.hpp"
+#include "lsq/loess.hpp"
 #include "support/data.hpp"
 
 namespace test {

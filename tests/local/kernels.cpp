@@ -165,3 +165,28 @@ TEST_CASE("95% bands cover a true line 94 to 96% of the time") {
     CHECK(std::abs(coverage(fit.prediction_band(queries), fresh) - 0.95) < 0.01);
   }
 }
+
+TEST_CASE("windows so long that a batch shares one agree with direct sums") {
+  Random random(6);
+  constexpr Index n = 400'000;
+  const VectorXd x = random.uniform(n),
+                 y = (12 * x).array().sin() + random.normal(n).array().cube();
+  const VectorXd w = random.uniform(n),
+                 fitted = lsq::lwr(x, y, w, lsq::tricube(lsq::fraction(0.5))).fitted();
+  const auto direct = lsq::lwr(x, y, w, lsq::kernel(Disguised<lsq::Tricube>(), lsq::fraction(0.5)));
+  CHECK(error(fitted.head(6), direct.predict(x.head(6)), spread(y)) < 1e-11);
+}
+
+TEST_CASE("sparse tails beside a dense bulk agree with direct sums") {
+  Random random(7);
+  VectorXd x = random.normal(30'000).array().exp();
+  x[0] = 45;
+  const VectorXd y = x.array().sin() + random.normal(x.size()).array();
+  const auto fit = lsq::lwr(x, y, lsq::gaussian(0.1));
+  const VectorXd queries = VectorXd::LinSpaced(40, 5, 50), together = fit.predict(queries);
+  for (Index q = 0; q < queries.size(); ++q)
+    CHECK(error(together[q], fit.predict_at(queries[q]), 1) < 1e-10);
+  for (const Index q : {10, 25})
+    CHECK(error(together[q], Formula{x, y, log_gaussian, 0.1}.polynomial(1, queries.row(q)).value,
+                1) < 1e-10);
+}

@@ -5,6 +5,7 @@
 
 #include "local/awkward.hpp"
 #include "lsq/basis.hpp"
+#include "lsq/loess.hpp"
 #include "support/catch.hpp"
 
 using namespace test;

@@ -1,5 +1,5 @@
 // Local fits against values from R and from 500-digit arithmetic.
-#include "lsq/lwr.hpp"
+#include "lsq/loess.hpp"
 #include "support/catch.hpp"
 #include "support/data.hpp"
 

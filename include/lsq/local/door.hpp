@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lsq/basis/identity.hpp"
-#include "lsq/local/sample.hpp"
+#include "lsq/local/data/sample.hpp"
 
 namespace lsq::detail::local {
 

@@ -13,7 +13,8 @@ class Engine {
   const Shape<T> shape;
   const Sample<T> sample;
 
-  Engine(const Inputs<T>& inputs, Shape<T> kernel, const Rule& rule, const LocalOptions& options)
+  [[gnu::cold]] Engine(const Inputs<T>& inputs, Shape<T> kernel, const Rule& rule,
+                       const LocalOptions& options)
       : shape(std::move(kernel)), sample(inputs, shape, rule, options), rule_(rule) {
     if (options.robust_iterations < 0)
       fail("robust_iterations is ", options.robust_iterations, ", which is negative");
@@ -109,7 +110,7 @@ class Engine {
     T freedom;
   };
 
-  [[nodiscard]] Reach<T> given_reach() const {
+  [[gnu::cold]] [[nodiscard]] Reach<T> given_reach() const {
     const auto n = static_cast<double>(sample.rows());
     if (rule_.kind == Rule::Kind::widths) {  // several widths are already in the axes
       const T radius = rule_.widths.size() > 1
@@ -127,7 +128,8 @@ class Engine {
     return {1, static_cast<Index>(rule_.amount)};
   }
 
-  void settle(const std::shared_ptr<const Weights<T>>& weights, Reach<T> reach, int iterations) {
+  [[gnu::cold]] void settle(const std::shared_ptr<const Weights<T>>& weights, Reach<T> reach,
+                            int iterations) {
     reach_ = reach;
     plain_ = std::make_shared<Smoother<T>>(weights, shape, reach);
     robust_.clear();

@@ -18,7 +18,7 @@ class Selection {
         criterion_(rule.criterion),
         counting_(rule.kind == Rule::Kind::neighbours) {}
 
-  [[nodiscard]] Reach<T> best() {
+  [[gnu::cold]] [[nodiscard]] Reach<T> best() {
     scan();
     constexpr T deepest = T(0.3);  // how far a floor may lie below its rungs, in log score
     constexpr int most_valleys = 4;
@@ -55,7 +55,7 @@ class Selection {
     return counting_ ? Reach<T>{1, static_cast<Index>(size)} : Reach<T>{std::exp(size), 0};
   }
 
-  Trial attempt(T size) {
+  [[gnu::cold]] Trial attempt(T size) {
     constexpr T exact = T(1e-22);  // a score below this is rounding error
     const Smoother<T> smoother(weights_, shape_, reach(size));
     const Scores<T> scores(smoother);
@@ -73,7 +73,7 @@ class Selection {
     return trial;
   }
 
-  void scan() {
+  [[gnu::cold]] void scan() {
     // A compact kernel's score has a kink wherever a row enters a window, so few rows need more
     // rungs.
     constexpr Index few_rows = 400;
@@ -130,7 +130,7 @@ class Selection {
   }
 
   /// Narrows a bracket by parabolas, and by golden sections where those do not shrink it.
-  void descend(Trial low, Trial middle, Trial high) {
+  [[gnu::cold]] void descend(Trial low, Trial middle, Trial high) {
     constexpr T precision = T(5e-8);  // in log radius: the score is flat to rounding within this
     constexpr T golden = 2 - std::numbers::phi_v<T>;
     Trial second = low.score < high.score ? low : high, third = low.score < high.score ? high : low;
@@ -159,7 +159,7 @@ class Selection {
   }
 
   /// Tries ever closer numbers of neighbours around the best between two.
-  void comb(T low, T high) {
+  [[gnu::cold]] void comb(T low, T high) {
     constexpr T teeth = 16;
     while (high - low > 2) {
       const T step = std::ceil((high - low) / teeth);

@@ -1,9 +1,10 @@
 // A sample with its weights and bandwidth: takes queries in any order and picks their path.
 #pragma once
 
-#include "lsq/local/curve.hpp"
-#include "lsq/local/exact.hpp"
-#include "lsq/local/transform.hpp"
+#include "lsq/local/paths/curve.hpp"
+#include "lsq/local/paths/exact.hpp"
+#include "lsq/local/paths/tails.hpp"
+#include "lsq/local/paths/transform.hpp"
 
 namespace lsq::detail::local {
 
@@ -43,14 +44,14 @@ class Smoother {
 
   /// A job whose queries are the sites.
   [[nodiscard]] Job<T> site_job(Request request) const {
-    Job<T> at_sites = job(sample_.sites().records(), request);
+    Job<T> at_sites = with_sites(job(sample_.sites().records(), request));
     at_sites.radii = site_radii_->get([&] { return radii(at_sites); }).data();
     return at_sites;
   }
 
   [[nodiscard]] Index rank(const Columns<T>& query) const {
-    Job<T> one = job(query, {});
     if (!query.is_finite(0)) return 0;
+    Job<T> one = with_sites(job(query, {}));
     const Buffer<T> radius = radii(one);
     one.radii = radius.data();
     return Stiff<T>(one).rank(0);
@@ -63,6 +64,12 @@ class Smoother {
  private:
   /// Radii beyond these act as these do, and would overflow.
   static T bounded(T radius) { return radius == 0 ? 0 : std::clamp(radius, T(1e-100), T(1e100)); }
+
+  [[nodiscard]] Job<T> with_sites(Job<T> job) const {
+    job.sites = &sample_.sites();
+    job.masses = &weights_->masses();
+    return job;
+  }
 
   /// Whether the results are entire functions of the query: one Gaussian, over a polynomial.
   [[nodiscard]] bool is_smooth(Request request) const {
@@ -127,11 +134,27 @@ class Smoother {
       if (const GaussTransform* fast = job.queries.rows > 0 ? transform(job) : nullptr) {
         Answers<T> answers(job.queries.rows, job.outputs());
         job.answers = &answers;
-        redo(job, fast->answer(job), [&](const Job<T>& rest) { return summed(rest); });
+        // For a few queries the sort of all rows, which is kept, pays off over later calls.
+        const bool many = job.queries.rows >= 16;
+        redo(job, fast->answer(job),
+             [&](const Job<T>& rest) { return many ? in_tails(rest) : summed(with_sites(rest)); });
         return answers;
       }
     }
-    return summed(job);
+    return summed(with_sites(job));
+  }
+
+  /// What the transform leaves lies in sparse tails, so the bulk of the rows need not be sorted.
+  [[nodiscard]] Answers<T> in_tails(Job<T> job) const {
+    if (const std::optional<Sites<T>> sites = tail_sites(job)) {
+      Masses<T> masses = weights_->merged(*sites);
+      masses.total = 2 * T(sample_.rows());  // no weight is above 2
+      job.sites = &*sites;
+      job.masses = &masses;
+      Answers<T> answers = summed(job);
+      if (!sites->reached_hole()) return answers;
+    }
+    return summed(with_sites(job));
   }
 
   [[nodiscard]] Answers<T> summed(Job<T> job) const {

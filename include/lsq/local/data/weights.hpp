@@ -1,7 +1,7 @@
 // What is smoothed: the weights of the rows and their responses, by row and by site.
 #pragma once
 
-#include "lsq/local/sample.hpp"
+#include "lsq/local/data/sample.hpp"
 
 namespace lsq::detail::local {
 
@@ -76,7 +76,29 @@ class Weights {
   }
 
   [[nodiscard]] const Masses<T>& masses() const {
-    return masses_.get([&] { return sample.sites().tied() ? merged() : reordered(); });
+    return masses_.get(
+        [&] { return sample.sites().tied() ? merged(sample.sites()) : reordered(); });
+  }
+
+  /// The masses of any sites made from the rows.
+  [[nodiscard]] Masses<T> merged(const Sites<T>& sites) const {
+    Masses<T> masses;
+    T* weights = masses.weights.allocate(sites.count(), 1);
+    T* means = masses.means.allocate(sites.count(), responses.size());
+    const Index stride = masses.means.stride;
+    std::fill_n(weights, stride, T(0));
+    std::fill_n(means, stride * responses.size(), T(0));
+    for (Index i = 0; i < sites.rows(); ++i) {
+      const Index row = sites.order()[i];
+      const T weight = (*this)[row];
+      if (weight == 0) continue;
+      const T share = weight / (weights[sites.site(i)] += weight);
+      for (Index r = 0; r < responses.size(); ++r) {
+        T& mean = means[r * stride + sites.site(i)];
+        mean += share * (y(r)[row] - centre(r) - mean);
+      }
+    }
+    return measured(std::move(masses));
   }
 
  private:
@@ -96,27 +118,6 @@ class Weights {
       }
       return means;
     });
-    return measured(std::move(masses));
-  }
-
-  [[nodiscard]] Masses<T> merged() const {
-    Masses<T> masses;
-    T* weights = masses.weights.allocate(sample.sites().count(), 1);
-    T* means = masses.means.allocate(sample.sites().count(), responses.size());
-    const Index stride = masses.means.stride;
-    std::fill_n(weights, stride, T(0));
-    std::fill_n(means, stride * responses.size(), T(0));
-    const Sites<T>& sites = sample.sites();
-    for (Index i = 0; i < sample.rows(); ++i) {
-      const Index row = sites.order()[i];
-      const T weight = (*this)[row];
-      if (weight == 0) continue;
-      const T share = weight / (weights[sites.site(i)] += weight);
-      for (Index r = 0; r < responses.size(); ++r) {
-        T& mean = means[r * stride + sites.site(i)];
-        mean += share * (y(r)[row] - centre(r) - mean);
-      }
-    }
     return measured(std::move(masses));
   }
 

@@ -1,7 +1,7 @@
 // A question put to the local solver, and the place for its answers.
 #pragma once
 
-#include "lsq/local/weights.hpp"
+#include "lsq/local/data/weights.hpp"
 
 namespace lsq::detail::local {
 
@@ -23,7 +23,9 @@ struct Job {
   Request request;
   Columns<T> queries;
   T fixed_radius = 0;
-  const T* radii = nullptr;  ///< one a query, where neighbours set the bandwidth
+  const T* radii = nullptr;         ///< one a query, where neighbours set the bandwidth
+  const Sites<T>* sites = nullptr;  ///< with their masses, for the paths that need sorted data
+  const Masses<T>* masses = nullptr;
   Answers<T>* answers = nullptr;
 
   [[nodiscard]] T& answer(Index q, Index output) const { return (*answers)(q, output); }

@@ -1,8 +1,8 @@
 // Unsorted rows binned into cells about a radius wide, without loss: each keeps its moments.
 #pragma once
 
-#include "lsq/local/cells.hpp"
-#include "lsq/local/job.hpp"
+#include "lsq/local/paths/cells.hpp"
+#include "lsq/local/paths/job.hpp"
 
 namespace lsq::detail::local {
 

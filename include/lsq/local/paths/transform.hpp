@@ -6,9 +6,9 @@
 #pragma once
 
 #include "lsq/detail/parallel.hpp"
-#include "lsq/local/grid.hpp"
-#include "lsq/local/products.hpp"
-#include "lsq/local/series.hpp"
+#include "lsq/local/paths/grid.hpp"
+#include "lsq/local/paths/series.hpp"
+#include "lsq/local/tools/products.hpp"
 
 namespace lsq::detail::local {
 

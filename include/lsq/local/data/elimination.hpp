@@ -7,15 +7,15 @@
 
 #include <numbers>
 
-#include "lsq/detail/extended.hpp"
-#include "lsq/local/model.hpp"
+#include "lsq/local/data/model.hpp"
+#include "lsq/local/tools/wide.hpp"
 
 namespace lsq::detail::local {
 
 template <class T>
 class Elimination {
  public:
-  using Wide = Extended<T>;
+  using Wide = local::Wide<T>;
 
   struct Pivot {
     Index column;  ///< a place in the model's active monomials

@@ -5,7 +5,7 @@
 // within one batch are weighed directly.
 #pragma once
 
-#include "lsq/local/core.hpp"
+#include "lsq/local/paths/core.hpp"
 
 namespace lsq::detail::local {
 
@@ -49,7 +49,7 @@ class Sweep {
   Sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, bool may_share)
       : job_(job),
         may_share_(may_share),
-        sites_(job.sample.sites()),
+        sites_(*job.sites),
         axis_(sites_.axes()[0]),
         block_(block),
         batch_(batch) {
@@ -108,7 +108,7 @@ class Sweep {
     while (!group.empty()) {
       group = group.subspan(sum_batch(group, edges));
       if (shape.decays() && window.size() < sites_.count()) {
-        batch_.allow_for_tail(job_.weights.masses().total, cutoff, cutoff * widest + spread + gap);
+        batch_.allow_for_tail(job_.masses->total, cutoff, cutoff * widest + spread + gap);
       }
       batch_.finish(failed);
     }
@@ -210,8 +210,8 @@ class Sweep {
       return at_edge(moved - grown) * T(to.low - from.low) +
              at_edge(moved + grown) * T(to.high - from.high) + kink * T(to.middle - from.middle);
     };
-    const T weight = job_.weights.masses().heaviest * std::max(error(first, shared, group.front()),
-                                                               error(shared, last, group.back()));
+    const T weight = job_.masses->heaviest * std::max(error(first, shared, group.front()),
+                                                      error(shared, last, group.back()));
     if (weight > negligible * cores_[0].weight()) return false;
     batch_.allow_for(weight, 1, T(1.5) * job_.radius(middle));
     return true;

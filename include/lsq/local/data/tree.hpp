@@ -1,7 +1,7 @@
 // A k-d tree: orders points so that those in a box are consecutive.
 #pragma once
 
-#include "lsq/local/order.hpp"
+#include "lsq/local/tools/order.hpp"
 
 namespace lsq::detail::local {
 

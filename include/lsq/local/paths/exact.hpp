@@ -3,9 +3,9 @@
 #pragma once
 
 #include "lsq/detail/parallel.hpp"
-#include "lsq/local/direct.hpp"
-#include "lsq/local/stiff.hpp"
-#include "lsq/local/sweep.hpp"
+#include "lsq/local/paths/direct.hpp"
+#include "lsq/local/paths/stiff.hpp"
+#include "lsq/local/paths/sweep.hpp"
 
 namespace lsq::detail::local {
 
@@ -42,8 +42,8 @@ void answer_range(const Job<T>& job, Range range) {
     open = std::exchange(rest, {});
   }
   if (!failed.empty()) {
-    Block<T, Extended<T>> wide_block(job);
-    Batch<T, Extended<T>> wide_batch(job);
+    Block<T, Wide<T>> wide_block(job);
+    Batch<T, Wide<T>> wide_batch(job);
     sweep(job, wide_block, wide_batch, false, std::exchange(failed, {}), failed, failed);
   }
   direct.answer(open, batch_size, failed);

@@ -1,8 +1,8 @@
 // The distance from a query to its k-th nearest row.
 #pragma once
 
-#include "lsq/local/select.hpp"
-#include "lsq/local/sites.hpp"
+#include "lsq/local/data/sites.hpp"
+#include "lsq/local/tools/select.hpp"
 
 namespace lsq::detail::local {
 

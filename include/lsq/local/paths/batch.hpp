@@ -1,15 +1,15 @@
 // The normal equations of a few queries, solved side by side, each with a bound on its error.
 #pragma once
 
-#include "lsq/local/job.hpp"
-#include "lsq/local/wide.hpp"
+#include "lsq/local/paths/job.hpp"
+#include "lsq/local/tools/wide.hpp"
 
 namespace lsq::detail::local {
 
 /// Queries a batch. Every row of numbers below has an entry for each.
 inline constexpr Index batch_size = 32;
 
-/// N is T, or Extended<T> for a second try.
+/// N is T, or Wide<T> for a second try.
 template <class T, class N = T>
 class Batch {
  public:
@@ -92,7 +92,7 @@ class Batch {
 
  private:
   static T rounded(T x) { return x; }
-  static T rounded(const Extended<T>& x) { return x.hi; }
+  static T rounded(const Wide<T>& x) { return x.hi; }
 
   [[nodiscard]] N* targets(Index target) const {
     return memory_.data() + (sum_rows_ + target * size_) * batch_size;

@@ -5,7 +5,7 @@
 // envelope, times the exponential of a quadratic in t, whose series is short for a query nearby.
 #pragma once
 
-#include "lsq/local/batch.hpp"
+#include "lsq/local/paths/batch.hpp"
 
 namespace lsq::detail::local {
 

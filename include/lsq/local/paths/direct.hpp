@@ -2,7 +2,7 @@
 // dimension. Nearby queries share an anchor, and so the products that are summed.
 #pragma once
 
-#include "lsq/local/block.hpp"
+#include "lsq/local/paths/block.hpp"
 
 namespace lsq::detail::local {
 
@@ -10,7 +10,7 @@ template <class T>
 class Direct {
  public:
   Direct(const Job<T>& job, Block<T>& block, Batch<T>& batch)
-      : job_(job), sites_(job.sample.sites()), block_(block), batch_(batch) {}
+      : job_(job), sites_(*job.sites), block_(block), batch_(batch) {}
 
   /// Answers the queries, `together` at most at a time, but for those it appends to `failed`.
   void answer(Group queries, Index together, List<Index>& failed) {
@@ -54,7 +54,7 @@ class Direct {
     batch_.start(group);
     sites_.enclose(job_.queries, group, box_);
     if (sites_.near(box_, reach, runs_) < sites_.count() && shape.decays()) {
-      batch_.allow_for_tail(job_.weights.masses().total, cutoff, reach + spread + gap);
+      batch_.allow_for_tail(job_.masses->total, cutoff, reach + spread + gap);
     }
     block_.add_to(batch_, runs_);
     batch_.finish(failed);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "lsq/basis/polynomial.hpp"
-#include "lsq/local/order.hpp"
+#include "lsq/local/tools/order.hpp"
 
 namespace lsq {
 

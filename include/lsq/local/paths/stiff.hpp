@@ -5,8 +5,8 @@
 // the normal equations read MᵀN·γ = Mᵀy, and l = M·z where NᵀM·z = r.
 #pragma once
 
-#include "lsq/local/job.hpp"
-#include "lsq/local/neighbours.hpp"
+#include "lsq/local/data/neighbours.hpp"
+#include "lsq/local/paths/job.hpp"
 
 namespace lsq::detail::local {
 
@@ -21,8 +21,8 @@ class Stiff {
 
   explicit Stiff(const Job<T>& job)
       : job_(job),
-        sites_(job.sample.sites()),
-        masses_(job.weights.masses()),
+        sites_(*job.sites),
+        masses_(*job.masses),
         anchor_(job.model()),
         elimination_(job.model()),
         target_(job.model().monomials.size()) {}
@@ -67,7 +67,7 @@ class Stiff {
   }
 
  private:
-  using Wide = Extended<T>;
+  using Wide = local::Wide<T>;
 
   [[nodiscard]] T mass(Index site) const {
     return masses_.weights(site, 0) - (site == left_out_.site ? left_out_.weight : 0);
@@ -150,8 +150,8 @@ class Stiff {
     for (const auto& [column, scale] : sites_.axes()) {
       const T x = sites_.records()(site, column), x0 = sites_.records()(nearest_.index, column),
               query = job_.queries(q, column);
-      squares += Wide::sum(x, -x0) * Wide(scale) *
-                 ((Wide::sum(x, -query) + Wide::sum(x0, -query)) * Wide(scale));
+      squares +=
+          (Wide(x) - x0) * Wide(scale) * (((Wide(x) - query) + (Wide(x0) - query)) * Wide(scale));
     }
     const T divisor = job_.shape.family == Family::gaussian ? 2 * radius_ : distance + nearest_.key;
     return divisor == 0 ? Wide(0) : squares / Wide(-divisor) / Wide(radius_);

@@ -3,7 +3,7 @@
 
 #include <numbers>
 
-#include "lsq/local/order.hpp"
+#include "lsq/local/tools/order.hpp"
 
 namespace lsq::detail::local {
 

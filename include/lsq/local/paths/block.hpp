@@ -1,8 +1,8 @@
 // Sites copied a cache-sized block at a time, as the terms that the local sums are made of.
 #pragma once
 
-#include "lsq/local/batch.hpp"
-#include "lsq/local/products.hpp"
+#include "lsq/local/paths/batch.hpp"
+#include "lsq/local/tools/products.hpp"
 
 namespace lsq::detail::local {
 
@@ -18,7 +18,7 @@ class Block {
 
   explicit Block(const Job<T>& job)
       : job_(job),
-        sites_(job.sample.sites()),
+        sites_(*job.sites),
         axes_(sites_.axes().count()),
         stride_(round_up(std::min(capacity, sites_.count()), max_lanes) + max_lanes),
         memory_((axes_ + job.model().features.count() + job.channels() + 1 + max_lanes) * stride_),
@@ -107,7 +107,7 @@ class Block {
     LSQ_INLINE static void run(const Block& block, const Anchor<T>& anchor, bool products) {
       const Job<T>& job = block.job_;
       const Model<T>& model = job.model();
-      const Masses<T>& masses = job.weights.masses();
+      const Masses<T>& masses = *job.masses;
       const Columns<T>& records = block.sites_.records();
       const Index length = block.length();
       for (Index a = 0; a < block.axes_; ++a) {

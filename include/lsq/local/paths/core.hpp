@@ -5,8 +5,8 @@
 // so they share the moments of those stems.
 #pragma once
 
-#include "lsq/local/block.hpp"
-#include "lsq/local/series.hpp"
+#include "lsq/local/paths/block.hpp"
+#include "lsq/local/paths/series.hpp"
 
 namespace lsq::detail::local {
 

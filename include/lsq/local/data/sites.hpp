@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "lsq/local/tree.hpp"
+#include "lsq/local/data/tree.hpp"
 
 namespace lsq::detail::local {
 
@@ -57,6 +57,19 @@ class Sites {
     if (merge) merge_ties(tie);
   }
 
+  /// The rows on a line that lie outside a hole, which has rows on both sides: enough for queries
+  /// whose windows stay clear of the hole. `reached_hole` tells if one did not.
+  Sites(const Columns<T>& records, const List<Axis<T>>& axes, T tie, const List<Index>& rows,
+        Interval<T> hole)
+      : Sites(records.select(rows), axes, true, tie) {
+    for (Index i = 0; i < rows_; ++i) order_[i] = rows[order_[i]];
+    hole_ = hole;
+    reached_hole_ = std::make_unique<std::atomic<bool>>(false);
+  }
+
+  [[nodiscard]] bool reached_hole() const { return *reached_hole_; }
+
+  [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index count() const { return records_.rows; }
   [[nodiscard]] const Columns<T>& records() const { return records_; }
   [[nodiscard]] const List<Axis<T>>& axes() const { return axes_; }
@@ -102,6 +115,8 @@ class Sites {
         std::partition_point(x, x + count(), [&](T at) { return span.low - at > length; });
     const T* end =
         std::partition_point(begin, x + count(), [&](T at) { return at - span.high <= length; });
+    if (reached_hole_ && span.low - length <= hole_.high && span.high + length >= hole_.low)
+      *reached_hole_ = true;
     return {begin - x, end - x};
   }
 
@@ -163,6 +178,8 @@ class Sites {
   Buffer<Index> order_, site_;
   Buffer<T> with_ties_;
   Tree<T> tree_;
+  Interval<T> hole_{};
+  std::unique_ptr<std::atomic<bool>> reached_hole_;
 };
 
 }  // namespace lsq::detail::local

@@ -1,7 +1,7 @@
 // Order statistics by counting: a vector pass over the values is far cheaper than moving them.
 #pragma once
 
-#include "lsq/local/order.hpp"
+#include "lsq/local/tools/order.hpp"
 
 namespace lsq::detail::local {
 

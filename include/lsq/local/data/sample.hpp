@@ -1,9 +1,9 @@
 // The data of a local fit: checked, owned, and described.
 #pragma once
 
-#include "lsq/local/elimination.hpp"
-#include "lsq/local/shape.hpp"
-#include "lsq/local/sites.hpp"
+#include "lsq/local/data/elimination.hpp"
+#include "lsq/local/data/shape.hpp"
+#include "lsq/local/data/sites.hpp"
 
 namespace lsq {
 
@@ -65,7 +65,8 @@ class Sample {
   List<Axis<T>> axes;
   T unit = 1;  ///< distances are multiplied by this power of two, so that the data span about 1
 
-  Sample(const Inputs<T>& in, const Shape<T>& shape, const Rule& rule, const LocalOptions& options)
+  [[gnu::cold]] Sample(const Inputs<T>& in, const Shape<T>& shape, const Rule& rule,
+                       const LocalOptions& options)
       : records(in.x), y(in.y), w(in.w) {
     check_rows(options.skip_missing);
     describe_basis(in);
@@ -86,11 +87,12 @@ class Sample {
     return true;
   }
 
+  /// Rows closer than this may be merged: it cannot show in a result.
+  [[nodiscard]] T tie() const { return T(1e-12) * extents[0].length(); }
+
   /// Sorted on first use: the Gauss transform needs no order.
   [[nodiscard]] const Sites<T>& sites() const {
-    constexpr T tie = T(1e-12);  // of the range: merging such rows cannot show in a result
-    return sites_.get(
-        [&] { return Sites<T>(records, axes, model.predictors == 1, tie * extents[0].length()); });
+    return sites_.get([&] { return Sites<T>(records, axes, model.predictors == 1, tie()); });
   }
 
  private:
@@ -102,7 +104,7 @@ class Sample {
     return true;
   }
 
-  void check_rows(bool skip_missing) {
+  [[gnu::cold]] void check_rows(bool skip_missing) {
     if (rows() == 0) fail("x has no rows");
     List<Interval<T>> others;
     if (!measure(records, 0, extents) || !measure(y, 0, others) || !measure(w, 0, others) ||
@@ -119,7 +121,7 @@ class Sample {
     for (Index i = 0; i < rows(); ++i) observations -= weight(i) == 0 ? 1 : 0;
   }
 
-  void keep_complete_rows(bool skip_missing) {
+  [[gnu::cold]] void keep_complete_rows(bool skip_missing) {
     for (Index i = 0; i < rows(); ++i) {
       bool complete = true;
       for (Index j = 0; j < records.cols; ++j)
@@ -133,7 +135,7 @@ class Sample {
     for (Columns<T>* table : {&records, &y, &w}) *table = table->select(given_rows);
   }
 
-  void describe_basis(const Inputs<T>& in) {
+  [[gnu::cold]] void describe_basis(const Inputs<T>& in) {
     const Index d = model.predictors = records.cols;
     model.columns = in.terms.count();
     model.rounding = in.rounding;
@@ -157,7 +159,7 @@ class Sample {
   }
 
   /// Puts the design rows into the records. Returns their columns, less a constant one.
-  List<Index> design_features(const Inputs<T>& in) {
+  [[gnu::cold]] List<Index> design_features(const Inputs<T>& in) {
     const Index d = model.predictors;
     records = in.with_design(records);
     if (!given_rows.empty()) given_x = in.with_design(given_x);
@@ -179,8 +181,8 @@ class Sample {
     return columns;
   }
 
-  void describe_distance(const Shape<T>& shape, const Rule& rule, std::vector<Index> columns,
-                         bool is_design) {
+  [[gnu::cold]] void describe_distance(const Shape<T>& shape, const Rule& rule,
+                                       std::vector<Index> columns, bool is_design) {
     const Index d = model.predictors;
     if (columns.empty()) columns = indices({0, d});
     if (rule.widths.size() > 1 && rule.widths.size() != columns.size()) {
@@ -223,7 +225,7 @@ class Sample {
     return chosen;
   }
 
-  void describe_responses() {
+  [[gnu::cold]] void describe_responses() {
     const List<Index> chosen = spread_rows(63);
     List<T> values(chosen.count());
     for (Index r = 0; r < y.cols; ++r) {
@@ -238,7 +240,7 @@ class Sample {
   }
 
   /// Spares every query the search of all the data for a rank that they do not have.
-  void drop_dependent_columns() {
+  [[gnu::cold]] void drop_dependent_columns() {
     if (model.is_curve()) return;
     Anchor<T> anchor(model);
     Elimination<T> elimination(model);

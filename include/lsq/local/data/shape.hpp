@@ -6,7 +6,7 @@
 #include "lsq/basis/concept.hpp"
 #include "lsq/detail/exp.hpp"
 #include "lsq/local/kernel.hpp"
-#include "lsq/local/order.hpp"
+#include "lsq/local/tools/order.hpp"
 
 namespace lsq::detail::local {
 

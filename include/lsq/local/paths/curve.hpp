@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lsq/detail/parallel.hpp"
-#include "lsq/local/cells.hpp"
-#include "lsq/local/job.hpp"
+#include "lsq/local/paths/cells.hpp"
+#include "lsq/local/paths/job.hpp"
 
 namespace lsq::detail::local {
 

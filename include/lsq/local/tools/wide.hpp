@@ -1,0 +1,62 @@
+// The number type of the slow, sure paths. As a pack of one lane it runs the same kernels as T.
+#pragma once
+
+#include "lsq/detail/extended.hpp"
+
+namespace lsq::detail::local {
+
+/// Extended<T> with its arithmetic out of line, which costs little time and saves much code.
+template <class T>
+struct Wide {
+  T hi;
+  T lo;
+
+  Wide() = default;
+  Wide(T value) : hi(value), lo(0) {}
+
+  [[gnu::noinline]] friend Wide operator+(Wide a, Wide b) {
+    return Wide(a.extended() + b.extended());
+  }
+  [[gnu::noinline]] friend Wide operator*(Wide a, Wide b) {
+    return Wide(a.extended() * b.extended());
+  }
+  [[gnu::noinline]] friend Wide operator/(Wide a, Wide b) {
+    return Wide(a.extended() / b.extended());
+  }
+  friend Wide operator-(Wide a, Wide b) { return a + -b; }
+  Wide operator-() const { return Wide(-extended()); }
+  void operator+=(Wide b) { *this = *this + b; }
+  void operator-=(Wide b) { *this = *this - b; }
+  void operator*=(Wide b) { *this = *this * b; }
+
+  /// These three have only the precision of T: they serve error bounds, and factors of weights.
+  friend bool operator<(Wide a, Wide b) { return a.hi < b.hi; }
+  friend Wide sqrt(Wide x) { return std::sqrt(x.hi); }
+  friend Wide exp(Wide x) { return std::exp(x.hi); }
+
+ private:
+  explicit Wide(const Extended<T>& x) : hi(x.hi), lo(x.lo) {}
+  [[nodiscard]] Extended<T> extended() const { return {hi, lo}; }
+};
+
+/// Runs a kernel on packs of T, or on single numbers of extended precision.
+template <class Kernel, class N, class... Args>
+auto run_on(Args&&... args) {
+  if constexpr (std::floating_point<N>) {
+    return vectorised<Kernel, N>(args...);
+  } else {
+    return Kernel::template run<Pack<N, 1>>(args...);
+  }
+}
+
+/// Loads data of the working type, widening it if the pack is of extended precision.
+template <class P, class T>
+LSQ_INLINE P load_as(const T* from) {
+  if constexpr (std::same_as<typename P::Scalar, T>) {
+    return P::load(from);
+  } else {
+    return P(typename P::Scalar(*from));
+  }
+}
+
+}  // namespace lsq::detail::local
