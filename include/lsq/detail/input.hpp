@@ -156,7 +156,8 @@ template <Point X>
 decltype(auto) stored(const X& x) {
   if constexpr (!EigenDense<X>) {
     return (x);
-  } else if constexpr ((X::Flags & Eigen::DirectAccessBit) != 0) {
+  } else if constexpr ((X::Flags & Eigen::DirectAccessBit) != 0 &&
+                       requires { x.derived().data(); }) {
     return (x);
   } else {
     return typename X::PlainObject(x);
