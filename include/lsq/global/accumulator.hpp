@@ -168,8 +168,9 @@ class Accumulator {
     source.read(0, 1, row, Waiting::capacity);
     const T weight = waiting_weights()[waiting_.count];
     T sum = 0;
-    for (Index c = 0; c < source.inputs(); ++c) sum += row[c * Waiting::capacity];
-    if (!detail::is_finite(sum) || weight <= 0 || layout_.evaluates()) {
+    for (Index c = 0; c < source.inputs(); ++c) sum += std::abs(row[c * Waiting::capacity]);
+    if (!detail::is_finite(sum) || sum > detail::largest_value<T> || weight <= 0 ||
+        layout_.evaluates()) {
       detail::Source<T> copy = source.on(row, 1, Waiting::capacity);
       copy.skip_missing = options_.skip_missing;
       const detail::Model<T, size> erased = model();

@@ -102,7 +102,7 @@ class Reader {
     locate_inputs();
     bool finite = true;
     for (Index c = screens_ ? 0 : source_.inputs() - source_.w.cols; c < source_.inputs(); ++c) {
-      finite = finite && all_finite(inputs_[c], padded());
+      finite = finite && all_finite(inputs_[c], padded(), c < source_.x.cols + source_.y.cols);
     }
     weigh();
     if (!finite || weighing_.lightest <= 0) compact();
@@ -178,6 +178,7 @@ class Reader {
       const T* from = inputs_[c];
       for (Index i = 0; i < count; ++i) to[i] = from[kept_[i]];
       inputs_[c] = pad(to);
+      if (c < source_.x.cols + source_.y.cols) checked(to, source_.input(c).first->name);
     }
     weigh();
   }
@@ -190,20 +191,23 @@ class Reader {
                  layout().band > 0 ? band_start_.data() : nullptr});
     for (Index v = d; v < layout().response_variable(0); ++v) {
       const Index j = layout().variables[v].source;
-      values_[v] = checked(pad(out + j * stride_));
+      values_[v] = checked(pad(out + j * stride_), "a basis function");
     }
-    for (Index j = 0; j < layout().band; ++j) checked(pad(out + j * stride_));
+    for (Index j = 0; j < layout().band; ++j) checked(pad(out + j * stride_), "a basis function");
     for (Index i = 0; i < rows_ && layout().band > 0; ++i) {
       if (band_start_[i] >= 0 && band_start_[i] <= layout().coefficients - layout().band) continue;
       fail("the band of the basis leaves its columns in row ", source_row(i));
     }
   }
 
-  const T* checked(const T* values) const {
-    if (checks_ != Checks::all || all_finite(values, padded())) return values;
-    Index i = 0;
-    while (is_finite(values[i])) ++i;
-    fail("a basis function is not finite in row ", source_row(i), " of ", source_.x.name);
+  const T* checked(const T* values, const char* name) const {
+    if (checks_ != Checks::all || all_finite(values, padded(), true)) return values;
+    for (Index i = 0; i < rows_; ++i) {
+      if (!is_finite(values[i])) fail(name, " is not finite in row ", source_row(i));
+      if (std::abs(values[i]) <= largest_value<T>) continue;
+      fail(name, " is too large in row ", source_row(i), ": the limit is ", largest_value<T>);
+    }
+    return values;
   }
 
   const Model<T, Size>& model_;

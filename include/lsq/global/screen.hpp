@@ -17,19 +17,25 @@ LSQ_INLINE typename P::Scalar largest_lane(const P& pack) {
   }
 }
 
+/// Values of x and y beyond this are refused: sums and differences of them must stay finite.
+template <class T>
+inline constexpr T largest_value = std::numeric_limits<T>::max() * epsilon<T>* epsilon<float>;
+
 struct FiniteKernel {
   template <class P, class T>
-  LSQ_INLINE static bool run(const T* values, Index rows) {
+  LSQ_INLINE static bool run(const T* values, Index rows, T gain) {
     const P zero = opaque(T(0));
     P total = zero;
-    for (Index i = 0; i < rows; i += P::size) total += opaque(P::load(values + i) * zero);
+    for (Index i = 0; i < rows; i += P::size) total += opaque(P::load(values + i) * P(gain)) * zero;
     return is_finite(sum(total));
   }
 };
 
+/// Whether all values are finite, and if `bounded` also within largest_value.
 template <class T>
-bool all_finite(const T* values, Index rows) {
-  return vectorised<FiniteKernel, T>(values, rows);
+bool all_finite(const T* values, Index rows, bool bounded = false) {
+  const T gain = bounded ? std::numeric_limits<T>::max() / largest_value<T> : 1;
+  return vectorised<FiniteKernel, T>(values, rows, gain);
 }
 
 template <class T>

@@ -114,7 +114,7 @@ class StreamWorker {
       } else {
         add_block_products(sums);
       }
-      if (!sums.finite()) fail("the data are too large to be summed. Divide them by a constant.");
+
       probe_sensitivity(job_.model, block_, static_cast<T>(block_.rows()), sums);
       sums.observations += static_cast<T>(block_.rows());
       sums.log_weights += block_.weighing().log_sum;

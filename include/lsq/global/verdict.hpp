@@ -57,6 +57,11 @@ Verdict judge(const Equations<T, Size>& equations, T growth, const Standards<T>&
   const Sums<T, Size>& sums = equations.sums;
   const Index m = layout.columns(), k = layout.responses;
   const T averaging = std::min(T(1), 8 / std::sqrt(sums.observations));
+  T noise = sums.observations > standards.few_rows ? standards.noise : 0;
+  for (Index j = layout.hidden; j < m && equations.penalty.size() > 0;
+       ++j) {  // it shrinks errors too
+    noise = std::min(noise, standards.noise * std::sqrt(sums.gram(j, j)) / equations.norms[j]);
+  }
   Verdict verdict = Verdict::good;
   Buffer<T, 2 * Size> errors(2 * m);  // of each coefficient: its rounding, and its size for σ = 1
   for (Index r = 0; r < k; ++r) {
@@ -75,9 +80,7 @@ Verdict judge(const Equations<T, Size>& equations, T growth, const Standards<T>&
     const T lasting = epsilon<T> * (std::sqrt(growth * size) * averaging + growth * penalised);
     const T now = lasting + epsilon<T> * growth * std::sqrt(squares);
     const T refined = lasting + epsilon<T> * growth * std::sqrt(rss);
-    const T allowed = sums.observations > standards.few_rows
-                          ? standards.noise * std::sqrt(rss / sums.observations)
-                          : 0;
+    const T allowed = noise * std::sqrt(rss / sums.observations);
     for (Index j = 0; j < m; ++j) {
       errors[2 * j] = epsilon<T> * (std::abs(equations.beta[j * k + r]) + (j == 0 ? centre : 0));
       errors[2 * j + 1] = j < layout.hidden ? 0 : 1 / equations.norms[j];

@@ -1,0 +1,52 @@
+#include "lsq/detail/cholesky.hpp"
+
+#include "support/catch.hpp"
+#include "support/data.hpp"
+
+namespace test {
+
+TEMPLATE_TEST_CASE("Cholesky solves dense and banded systems", "", double,
+                   lsq::detail::Extended<double>) {
+  using namespace lsq::detail;
+  using N = TestType;
+  const Index m = GENERATE(2, 9, 70), band = GENERATE(0, 3), width = GENERATE(1, 11);
+  CAPTURE(m, band, width);
+  Random random(2);
+  Triangle<N, 16> g;
+  g.reset(m, band);
+  for (Index j = 1; j < m; ++j) {
+    for (Index i = j; i < g.end(j); ++i)
+      g(i, j) = N(i == j ? static_cast<double>(m) : random.uniform());
+  }
+  Buffer<N, 16> want, b;
+  want.assign_zeros(m * width);
+  for (Index i = width; i < m * width; ++i) want[i] = N(random.normal());
+
+  for_each_instruction_set([&] {
+    b.assign_zeros(m * width);
+    g.subtract_product(b.data(), want.data(), width);
+    Cholesky<N, 16> factor{g, {}};
+    factor.factor([](Index j, double /*pivot*/) { return j > 0; });
+    factor.solve(b.data(), width);
+    double worst = 0;
+    for (Index i = 0; i < m * width; ++i)
+      worst = std::max(worst, std::abs(rounded(plus(b[i], want[i]))));
+    CHECK(worst < (is_extended<N> ? 1e-29 : 1e-14));
+  });
+}
+
+TEST_CASE("A buffer keeps its items as it grows, is copied and is moved") {
+  using Small = lsq::detail::Buffer<Index, 4>;
+  for (const Index size : {3, 40}) {
+    Small first;
+    for (Index i = 0; i < size; ++i) first.push_back(i);
+    const Small copy = first;
+    Small moved(100);
+    moved = std::move(first);
+    REQUIRE(moved.size() == size);
+    CHECK(std::equal(copy.begin(), copy.end(), moved.begin()));
+    CHECK(copy[size - 1] == size - 1);
+  }
+}
+
+}  // namespace test
