@@ -17,6 +17,7 @@ struct GramShape {
 
   [[nodiscard]] Index padded() const { return round_up(columns, group); }
   [[nodiscard]] Index groups() const { return round_up(leading, group) / group; }
+  [[nodiscard]] Index tiles() const { return groups() * (groups() + 1) / 2; }
   [[nodiscard]] Index entries() const { return (groups() + 1) * group * padded(); }
 
   /// The place of the product of columns i ≤ j.
@@ -63,7 +64,7 @@ struct GramKernel {
         for (Index step = top; step < end + (own_too ? group : 0); step += group) {
           const Index i = step < end ? step : own;
           if constexpr (Exact) {
-            exact_tile<P, narrow>(job, i, j);
+            exact_tile<P, narrow>(job, i, j, fetched);
           } else if (width == narrow) {
             tile<P, narrow, false>(job, i, j, fetched);
           } else if (wide == group && i == j) {
@@ -76,13 +77,12 @@ struct GramKernel {
     }
   }
 
-  /// Columns i … i + 3 against `Width` columns from j on. It also prefetches two of the next.
+  /// Columns i … i + 3 against `Width` columns from j on.
   template <class P, int Width, bool Diagonal, class T>
   LSQ_INLINE static void tile(const GramJob<T>& job, Index i, Index j, Index& fetched) {
     const Index stride = job.stride, rows = job.rows;
     const T *a = job.left + i * stride, *b = job.right + j * stride;
-    const T* next_a = fetched < job.next_count ? job.next[fetched++] : b;
-    const T* next_b = fetched < job.next_count ? job.next[fetched++] : b;
+    const auto [next_a, next_b] = to_prefetch(job, b, fetched);
     T* out = job.sums + job.shape.at(i, j);
     P total[std::size_t{group * Width}];
     LSQ_UNROLL
@@ -112,10 +112,11 @@ struct GramKernel {
   /// and so is the product less that increase: four operations a product. Without the start, the
   /// lanes are multiples of one unit and add exactly too.
   template <class P, int Width, class T>
-  LSQ_INLINE static void exact_tile(const GramJob<T>& job, Index i, Index j) {
+  LSQ_INLINE static void exact_tile(const GramJob<T>& job, Index i, Index j, Index& fetched) {
     constexpr int count = group * Width;
     const Index stride = job.stride, rows = job.rows, at = job.shape.at(i, j);
     const T *a = job.left + i * stride, *b = job.right + j * stride;
+    const auto [next_a, next_b] = to_prefetch(job, b, fetched);
     T start[std::size_t{count}];
     P total[std::size_t{count}], error[std::size_t{count}];
     LSQ_UNROLL
@@ -125,6 +126,8 @@ struct GramKernel {
       error[e] = T(0);
     }
     for (Index row = 0; row < rows; row += P::size) {
+      prefetch(next_a + row);
+      prefetch(next_b + row);
       LSQ_UNROLL
       for (int e = 0; e < count; ++e) {
         const P x = P::load(a + e % group * stride + row),
@@ -148,6 +151,15 @@ struct GramKernel {
       sum_each(total + e).store(job.sums + at + e);
       sum_each(error + e).store(job.errors + at + e);
     }
+  }
+
+  /// Each tile takes one of the next columns, or two if tiles are few, and else `idle`.
+  template <class T>
+  LSQ_INLINE static std::pair<const T*, const T*> to_prefetch(const GramJob<T>& job, const T* idle,
+                                                              Index& fetched) {
+    const bool two = job.next_count > job.shape.tiles() * (Exact ? 2 : 1);
+    const T* first = fetched < job.next_count ? job.next[fetched++] : idle;
+    return {first, two && fetched < job.next_count ? job.next[fetched++] : idle};
   }
 
   LSQ_INLINE static void prefetch([[maybe_unused]] const void* address) {

@@ -161,7 +161,10 @@ struct Pack {
     std::memcpy(&p.v, from, sizeof p.v);
     return p;
   }
-  LSQ_INLINE void store(T* to) const { std::memcpy(to, &v, sizeof v); }
+  LSQ_INLINE void store(T* to) const {
+    const auto copy = v;  // g++ would keep v in memory for the sake of its address
+    std::memcpy(to, &copy, sizeof copy);
+  }
 
 #define LSQ_PACK_OPERATOR(op)                                        \
   LSQ_INLINE friend Pack operator op(const Pack& a, const Pack& b) { \

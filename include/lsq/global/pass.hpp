@@ -44,7 +44,11 @@ class PassWorker {
 
   static Index rows_per_block(const Pass<T, Size>& pass) {
     const bool stores_columns = pass.layout().band == 0 && !pass.by_moments();
-    return block_rows(pass.layout(), pass.source.rows(), stores_columns);
+    const Index n = pass.source.rows(), rows = block_rows(pass.layout(), n, stores_columns);
+    // Narrow data that come from memory are bound by it, and short blocks keep it busiest.
+    constexpr Index narrow = 48, cached_rows = 4096, short_block = 128;
+    const bool streams = stores_columns && pass.layout().columns() <= narrow && n > cached_rows;
+    return streams ? std::min(rows, short_block) : rows;
   }
 
   void sum(Index position, Index end) {
@@ -63,7 +67,7 @@ class PassWorker {
       } else if (pass_.by_moments()) {
         add_block_moments();
       } else {
-        add_block_products(position);
+        add_block_products();
       }
     }
   }
@@ -92,7 +96,7 @@ class PassWorker {
                     pass_.pilot, columns_.data(), products_.data()});
   }
 
-  void add_block_products(Index next_row) {
+  void add_block_products() {
     const Index m = shape_.leading, k = layout_.responses;
     const Index rows = block_.padded(), stride = block_.stride();
     T* z = columns_.data();
@@ -102,10 +106,7 @@ class PassWorker {
       subtract_in_packs<T>(z + (m + r) * stride, rows, {z, stride, pass_.pilot + r, k, m});
     }
     Buffer<const T*, 2 * Size> next;
-    for (Index c = 0; c < pass_.source.inputs() && next_row + rows <= pass_.source.rows(); ++c) {
-      const auto [table, j] = pass_.source.input(c);
-      if (table->column(j) != nullptr) next.push_back(table->column(j) + next_row);
-    }
+    block_.look_ahead(next);
     add_products<false, T>(
         {shape_, z, z, stride, rows, products_.data(), first_column(), next.data(), next.size()});
   }

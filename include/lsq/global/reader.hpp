@@ -82,6 +82,18 @@ class Reader {
   [[nodiscard]] const Index* band_start() const { return band_start_.data(); }
   [[nodiscard]] const T* band(Index j) const { return column(source_.inputs() + 1 + j); }
 
+  /// The caller's columns at rows that will soon be read, for prefetching.
+  void look_ahead(Buffer<const T*, 2 * Size>& columns) const {
+    constexpr Index lead = 256;  // rows, which take about as long as a read from memory
+    const Index height = stride_ - max_lanes;
+    const Index row = std::min(first_ + std::max(lead, height), source_.rows() - height);
+    columns.resize(0);
+    for (const Table<T>* table : {&source_.x, &source_.y, &source_.w}) {
+      if (row <= first_ || table->cols == 0 || table->column(0) == nullptr) continue;
+      for (Index j = 0; j < table->cols; ++j) columns.push_back(table->column(j) + row);
+    }
+  }
+
   /// Sets the results of the rows with a NaN in x to NaN, where arithmetic may not have.
   void mark_missing(T* results) const {
     for (Index v = 0; v < source_.x.cols && !layout().shows_all_predictors(); ++v) {

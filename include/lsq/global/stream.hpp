@@ -133,8 +133,10 @@ class StreamWorker {
          block_.weights(), low, norms_.data()});
     products_.assign_zeros(2 * shape_.entries());
     T *exact = products_.data(), *errors = exact + shape_.entries();
-    add_products<true, T>(
-        {shape_, high, high, stride, rows, exact, 0, nullptr, 0, norms_.data(), errors});
+    Buffer<const T*, 2 * Size> next;
+    block_.look_ahead(next);
+    add_products<true, T>({shape_, high, high, stride, rows, exact, 0, next.data(), next.size(),
+                           norms_.data(), errors});
     if (has_low) {
       add_products<false, T>({shape_, high, low, stride, rows, errors});
       add_products<false, T>({shape_, low, high, stride, rows, errors});

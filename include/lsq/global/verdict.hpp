@@ -17,7 +17,7 @@ struct Standards {
   T rank_tolerance;
   T coefficient;  ///< the relative error of a coefficient: 13 digits, with a margin of two
   T noise;        ///< or, past `few_rows`, its error in standard errors
-  T variance;     ///< the relative error of rss and of the covariance: 12 digits in their roots
+  T variance;     ///< the relative error of σ and of standard errors: 12 digits
   bool needs_rss = true;
 
   /// Up to here extended precision costs microseconds, so every coefficient gets its digits.
@@ -99,8 +99,8 @@ Verdict judge(const Equations<T, Size>& equations, T growth, const Standards<T>&
       if (now * errors[2 * j + 1] > room) verdict = Verdict::refine;
     }
     // rss is a difference. An exact fit may keep an error as small as the rounding of Y.
-    const T rss_room = standards.variance * rss + epsilon<T> * epsilon<T> * size;
-    if (standards.needs_rss && 2 * epsilon<T> * squares > rss_room) verdict = Verdict::refine;
+    const T rss_room = 2 * standards.variance * rss + epsilon<T> * epsilon<T> * size;
+    if (standards.needs_rss && epsilon<T> * squares > rss_room) verdict = Verdict::refine;
   }
   return verdict;
 }
