@@ -9,13 +9,16 @@ namespace lsq::detail::local {
 /// Queries a batch. Every row of numbers below has an entry for each.
 inline constexpr Index batch_size = 32;
 
+/// −log K at the nearest site beyond which plain sums come too near underflow.
+inline constexpr double deepest_gap = 250;
+
 /// N is T, or Wide<T> for a second try.
 template <class T, class N = T>
 class Batch {
  public:
   /// The error of a sum, relative to the sum of the sizes of its terms.
-  static constexpr T eta = 4 * epsilon<T> * (std::same_as<N, T> ? 1 : 4 * epsilon<T>);
-  /// What the bound on a result must stay under: 2e-11 in double, a fifth of what is promised.
+  static constexpr T eta = 2 * epsilon<T> * (std::same_as<N, T> ? 1 : 8 * epsilon<T>);
+  /// What the bound on a result must stay under: 2e-11 in double, where 1e-10 is promised.
   static constexpr T tolerance = 90000 * epsilon<T>;
 
   Anchor<T> anchor;

@@ -72,24 +72,42 @@ class Core {
   /// The largest that each moment has been, which sets its rounding error.
   [[nodiscard]] N* peaks(Index stem) const { return moments(stems_ + stem); }
 
+  /// Returns Σ terms, and multiplies them by t.
+  struct WideMoment {
+    template <class P>
+    LSQ_INLINE static N run(N* terms, const N* ts, Index length) {
+      using W = WidePack<P>;
+      W total = N(0);
+      for (Index i = 0; i < length; i += P::size) {
+        const W term = W::load(terms + i);
+        total = total + term;
+        (term * W::load(ts + i)).store(terms + i);
+      }
+      N lanes[std::size_t{P::size}];
+      total.store(lanes);
+      for (int lane = 1; lane < P::size; ++lane) lanes[0] += lanes[lane];
+      return lanes[0];
+    }
+  };
+
   /// Subtracts the first `leaving` sites of the block, and adds the rest.
   struct Accumulate {
-    /// Adds Σ term·tʲ to Count moments, which are held in registers. Multiplies the terms by
-    /// t^Count.
+    /// Adds Σ term·tʲ to Count moments held in registers. Multiplies the terms by t^Count.
     template <class P, std::size_t Count>
     LSQ_INLINE static void add(N* terms, const N* ts, Index length, N* moments, N* peaks) {
       P total[std::max(Count, std::size_t{P::size})];
       LSQ_UNROLL
       for (P& moment : total) moment = N(0);
-      for (Index i = 0; i < length; i += P::size) {
+      if constexpr (Count == 1) total[0] = vectorised<WideMoment, T>(terms, ts, length);
+      for (Index i = 0; i < length && Count > 1; i += P::size) {
         const P t = P::load(ts + i), square = t * t;
         P term = P::load(terms + i);
         LSQ_UNROLL
-        for (std::size_t j = 0; j < Count; ++j) {
-          total[j] = j % 2 == 0 ? total[j] + term : mul_add(term, t, total[j]);
-          if (j % 2 == 1) term *= square;
+        for (std::size_t j = 0; j + 1 < Count; j += 2, term *= square) {
+          total[j] += term;
+          total[j + 1] = mul_add(term, t, total[j + 1]);
         }
-        (Count == 1 ? term * t : term).store(terms + i);
+        term.store(terms + i);
       }
       LSQ_UNROLL
       for (std::size_t j = 0; j < Count; j += P::size) {
@@ -116,10 +134,12 @@ class Core {
         if (robustness != nullptr) envelope *= P::load(robustness + i);
         envelope.store(envelopes + i);
       }
+      std::fill(ts + length, ts + round_up(length, max_lanes), N(0));
       for (Index stem = 0; stem < core.stems_; ++stem) {
         const Index channel =
             core.shared_ && stem > 0 ? core.job_.response_channel(stem - 1) : stem;
         multiply<P>(terms, block.channel(channel), envelopes, length);
+        std::fill(terms + length, terms + round_up(length, max_lanes), N(0));
         for (Index m = 0; m < core.needed_; m += chunk) {
           N *moments = core.moments(stem) + m, *peaks = core.peaks(stem) + m;
           if (P::size == max_lanes && core.needed_ - m <= chunk / 2) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lsq/local/paths/block.hpp"
+#include "lsq/local/paths/centre.hpp"
 
 namespace lsq::detail::local {
 
@@ -12,9 +13,11 @@ class Direct {
   Direct(const Job<T>& job, Block<T>& block, Batch<T>& batch)
       : job_(job), sites_(*job.sites), block_(block), batch_(batch) {}
 
-  /// Answers the queries, `together` at most at a time, but for those it appends to `failed`.
-  void answer(Group queries, Index together, List<Index>& failed) {
-    const auto step = static_cast<std::size_t>(together);
+  /// Answers the queries, but for those that it appends to `failed`. A `careful` pass, for queries
+  /// that failed, takes each alone and seeks its best anchor.
+  void answer(Group queries, bool careful, List<Index>& failed) {
+    const std::size_t step = careful ? 1 : batch_size;
+    careful_ = careful;
     for (std::size_t first = 0; first < queries.size(); first += step) {
       answer_near(queries.subspan(first, std::min(step, queries.size() - first)), failed);
     }
@@ -23,8 +26,7 @@ class Direct {
  private:
   /// In radii. Queries that spread wider are ill conditioned or, in a compact window on a line or
   /// plane, share few sites.
-  /// Beyond `far` from the data, the weights of a Gaussian near underflow.
-  static constexpr T narrow_spread = 1, wide_spread = 3, far = 20;
+  static constexpr T narrow_spread = 1, wide_spread = 3;
 
   void answer_near(Group group, List<Index>& failed) {
     const Shape<T>& shape = job_.shape;
@@ -43,18 +45,20 @@ class Direct {
       return answer_near(group.subspan(half), failed);
     }
 
-    const auto [gap, nearest] = sites_.nearest(job_.queries, middle, box_);
-    if (radius.low == 0 || (shape.decays() && shape.drop(gap / radius.low) > far * far / 2)) {
+    const Keyed<T> nearest = sites_.nearest(job_.queries, middle, box_);
+    if (radius.low == 0 || (shape.decays() && shape.drop(nearest.key / radius.low) > deepest_gap)) {
       failed.insert(failed.end(), group.begin(), group.end());
       return;
     }
-    const T cutoff = shape.cutoff((gap + spread) / radius.low, job_.depth());
+    const T cutoff = shape.cutoff((nearest.key + spread) / radius.low, job_.depth(careful_));
     const T reach = cutoff * radius.high;
-    batch_.anchor.place(sites_.records(), nearest, job_.radius(middle));
-    batch_.start(group);
     sites_.enclose(job_.queries, group, box_);
-    if (sites_.near(box_, reach, runs_) < sites_.count() && shape.decays()) {
-      batch_.allow_for_tail(job_.masses->total, cutoff, reach + spread + gap);
+    const Index size = sites_.near(box_, reach, runs_);
+    const Keyed<T> anchor = careful_ ? central_site(job_, middle, runs_, size, nearest) : nearest;
+    batch_.anchor.place(sites_.records(), anchor.index, job_.radius(middle));
+    batch_.start(group);
+    if (size < sites_.count() && shape.decays()) {
+      batch_.allow_for_tail(job_.masses->total, cutoff, reach + spread + anchor.key);
     }
     block_.add_to(batch_, runs_);
     batch_.finish(failed);
@@ -66,6 +70,7 @@ class Direct {
   Batch<T>& batch_;
   List<Interval<T>> box_;
   List<Range> runs_;
+  bool careful_ = false;
 };
 
 }  // namespace lsq::detail::local

@@ -16,17 +16,33 @@ bool can_sweep(const Job<T>& job) {
 
 /// Sweeps the groups that are worth it, and appends the rest to `skipped`.
 template <class T, class N>
-void sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, bool may_share, Group queries,
+void sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, bool careful, Group queries,
            List<Index>& skipped, List<Index>& failed) {
   if (queries.empty()) return;
-  Sweep<T, N> sweeper(job, block, batch, may_share);
+  Sweep<T, N> sweeper(job, block, batch, careful);
   while (!queries.empty()) {
     const Index size =
-        group_size(job, std::ssize(queries), [&](Index i) { return queries.data()[i]; });
+        group_size(job, careful, std::ssize(queries), [&](Index i) { return queries.data()[i]; });
     const Group group = queries.first(static_cast<std::size_t>(size));
     if (!sweeper.answer(group, failed)) skipped.insert(skipped.end(), group.begin(), group.end());
     queries = queries.subspan(group.size());
   }
+}
+
+/// Sweeps in twice the precision, and leaves in `open` what still fails. A window that empties
+/// leaves the rounding of its fuller past in the moments, so each round starts them afresh.
+template <class T>
+void sweep_wide(const Job<T>& job, List<Index>& open) {
+  Block<T, Wide<T>> block(job);
+  Batch<T, Wide<T>> batch(job);
+  List<Index> skipped;
+  std::sort(open.begin(), open.end());
+  for (Index before = 2 * open.count(); 8 * open.count() < 7 * before;) {
+    before = open.count();
+
+    sweep(job, block, batch, false, std::exchange(open, {}), skipped, open);
+  }
+  open.insert(open.end(), skipped.begin(), skipped.end());
 }
 
 template <class T>
@@ -36,18 +52,13 @@ void answer_range(const Job<T>& job, Range range) {
   Direct<T> direct(job, block, batch);
   List<Index> open = indices(range), rest, failed;
   if (can_sweep(job) && open.size() > 1) {
-    const bool may_share = job.shape.family == Family::compact && job.sample.rows() >= long_window;
-    sweep(job, block, batch, may_share, open, rest, failed);
-    if (may_share) sweep(job, block, batch, false, std::exchange(failed, {}), rest, failed);
+    sweep(job, block, batch, false, open, rest, failed);
+    sweep(job, block, batch, true, std::exchange(failed, {}), rest, failed);
     open = std::exchange(rest, {});
   }
-  if (!failed.empty()) {
-    Block<T, Wide<T>> wide_block(job);
-    Batch<T, Wide<T>> wide_batch(job);
-    sweep(job, wide_block, wide_batch, false, std::exchange(failed, {}), failed, failed);
-  }
-  direct.answer(open, batch_size, failed);
-  if (range.size() > 1) direct.answer(std::exchange(failed, {}), 1, failed);
+  direct.answer(open, false, failed);
+  if (can_sweep(job) && failed.size() > 1) sweep_wide(job, failed);
+  direct.answer(std::exchange(failed, {}), true, failed);
   if (failed.empty()) return;
   Stiff<T> stiff(job);
   for (const Index q : failed) stiff.answer(q);
@@ -68,10 +79,10 @@ void answer_sorted(const Job<T>& job) {
   if (count <= task_size) return answer_range(job, {0, count});
 
   // A task holds whole groups of the sweep, whose first sums would otherwise be formed twice.
-
   List<Index> cuts(1);
   for (Index end = 0; end < count;) {
-    end += can_sweep(job) ? group_size(job, count - end, [&](Index i) { return end + i; }) : 1;
+    end +=
+        can_sweep(job) ? group_size(job, false, count - end, [&](Index i) { return end + i; }) : 1;
     if (end == count || end - cuts.back() >= task_size) cuts.push_back(end);
   }
   parallel_for(cuts.count() - 1, worth_threads(job, count), [&](Index task) {

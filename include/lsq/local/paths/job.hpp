@@ -54,10 +54,12 @@ struct Job {
   }
 
   /// How far −log K must rise before all the rows beyond can move no sum by 1e-14: they may be
-  /// many, and their monomials large.
-  [[nodiscard]] T depth() const {
+  /// many, and their monomials large. A `careful` try allows for near rows in a tight cluster,
+  /// whose
+  /// own monomials are tiny.
+  [[nodiscard]] T depth(bool careful = false) const {
     const T monomials = 2 * T(model().degree) * (shape.family == Family::gaussian ? T(2.3) : T(4));
-    return 32 +
+    return (careful ? 80 : 32) +
            T(std::bit_width(static_cast<std::size_t>(sample.rows()))) * std::numbers::ln2_v<T> +
            monomials + (sample.is_surface() ? T(0) : T(8));
   }

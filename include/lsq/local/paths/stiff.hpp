@@ -122,16 +122,17 @@ class Stiff {
         reach = std::max(reach * Sites<T>::slack, distance_to(q, 4 * seen + 1));
         continue;
       }
-      const T needed = radius_ * job_.shape.cutoff(nearest_.key / radius_, needed_depth());
+      const T needed = radius_ * job_.shape.cutoff(nearest_.key / radius_, needed_depth(reach));
       if (needed <= reach) return;
       reach = needed + (needed - nearest_.key) / 64;
     }
   }
 
   /// How far −log K must rise from the nearest site before all the weight is negligible.
-  [[nodiscard]] T needed_depth() {
+  [[nodiscard]] T needed_depth(T reach) {
     bounds_.resize(target_.size());
-    anchor_.bounds(Shape<T>::endless, bounds_.data());
+    // Beyond this reach the kernel falls faster than any monomial grows.
+    anchor_.bounds(4 * (reach + radius_ * job_.depth()), bounds_.data());
     T depth = 0;
     for (const auto& [j, row] : elimination_.pivots()) {
       T largest = 0;

@@ -5,21 +5,25 @@
 // within one batch are weighed directly.
 #pragma once
 
+#include "lsq/local/paths/centre.hpp"
 #include "lsq/local/paths/core.hpp"
 
 namespace lsq::detail::local {
 
 /// How many of the sorted queries query(0) … query(count − 1) may share an anchor and an envelope.
+/// A `careful` sweep, for queries that failed, takes narrower groups, seeks better anchors and
+/// shares no windows.
 template <class T, class Query>
-Index group_size(const Job<T>& job, Index count, const Query& query) {
+Index group_size(const Job<T>& job, bool careful, Index count, const Query& query) {
   // In radii: within these the series converge, and the terms of a compact kernel cancel little.
-  constexpr T gaussian = 1, exponential = 2, radius_ratio = T(1.04);
+  constexpr T gaussian = 1, exponential = 2;
+  const T narrowing = careful ? 4 : 1, radius_ratio = 1 + T(0.04) / narrowing;
   const T compact = job.model().degree <= 1 && job.sample.is_surface() ? T(0.7) : T(0.4);
   const Family family = job.shape.family;
   const T width = (family == Family::gaussian  ? gaussian
                    : family == Family::compact ? compact
                                                : exponential) /
-                  (job.request.variance ? T(1.6) : T(1));
+                  (job.request.variance ? T(1.6) : T(1)) / narrowing;
   const auto [column, scale] = job.sample.axes[0];
   const T* x = job.queries.col(column);
   const Index first = query(0);
@@ -40,15 +44,12 @@ Index group_size(const Job<T>& job, Index count, const Query& query) {
   return size;
 }
 
-/// Sites in a window from which the queries of a batch may share it.
-inline constexpr Index long_window = 10000;
-
 template <class T, class N>
 class Sweep {
  public:
-  Sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, bool may_share)
+  Sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, bool careful)
       : job_(job),
-        may_share_(may_share),
+        careful_(careful),
         sites_(*job.sites),
         axis_(sites_.axes()[0]),
         block_(block),
@@ -71,26 +72,35 @@ class Sweep {
   /// Answers a group, but for the queries that it appends to `failed`. Returns false, having done
   /// nothing, where summing directly is quicker.
   bool answer(Group group, List<Index>& failed) {
-    constexpr std::size_t fewest_queries = extended ? 2 : 6;
+    // Below these, summing directly is quicker. In twice the precision the rival is the stiff
+    // solve.
+    constexpr std::size_t fewest_queries = 6;
     const Shape<T>& shape = job_.shape;
     const Index fewest_sites = extended || shape.decays() ? 48 : 160;
     const Index middle = group[group.size() / 2];
     const T radius = job_.radius(middle);
     if (group.size() < fewest_queries || radius == 0) return false;
 
-    const auto [gap, nearest] = sites_.nearest(job_.queries, middle, box_);
+    const Keyed<T> nearest = sites_.nearest(job_.queries, middle, box_);
+    const T gap = nearest.key;
     const Interval<T> span{at(group.front()), at(group.back())};
     const T spread = span.length() * axis_.scale,
-            widest = shape.decays() ? radius * T(1.05) : radius;
+            widest = shape.decays()
+                         ? radius * T(1.05)
+                         : std::max(job_.radius(group.front()), job_.radius(group.back()));
     const T cutoff =
-        shape.cutoff((gap + spread) / radius, job_.depth() - (extended ? std::log(epsilon<T>) : 0));
-    const Range window = sites_.near(shape.decays() ? span : Interval<T>{span.low, span.low},
-                                     shape.decays() ? cutoff * widest : job_.radius(group.front()));
-    if (window.size() < fewest_sites || (shape.decays() && shape.drop(gap / radius) > 250))
+        shape.cutoff((gap + spread) / radius,
+                     job_.depth(careful_ || extended) - (extended ? std::log(epsilon<T>) : 0));
+    const Range window = sites_.near(span, cutoff * widest);
+    if (window.size() < fewest_sites ||
+        (shape.decays() && shape.drop(gap / radius) > deepest_gap)) {
       return false;
+    }
 
-    batch_.anchor.place(sites_.records(), nearest, radius);
-    origin_ = sites_.line()[nearest];
+    const Keyed<T> anchor =
+        careful_ ? central_site(job_, middle, {&window, 1}, window.size(), nearest) : nearest;
+    batch_.anchor.place(sites_.records(), anchor.index, radius);
+    origin_ = sites_.line()[anchor.index];
     scale_ = job_.sample.is_surface() ? batch_.anchor[0].scale : axis_.scale / radius;
     for (Core<T, N>& core : cores_) {
       core.reset(origin_, scale_);
@@ -108,7 +118,7 @@ class Sweep {
     while (!group.empty()) {
       group = group.subspan(sum_batch(group, edges));
       if (shape.decays() && window.size() < sites_.count()) {
-        batch_.allow_for_tail(job_.masses->total, cutoff, cutoff * widest + spread + gap);
+        batch_.allow_for_tail(job_.masses->total, cutoff, cutoff * widest + spread + anchor.key);
       }
       batch_.finish(failed);
     }
@@ -193,7 +203,8 @@ class Sweep {
   bool share_window(Group group, const Edges& first, const Edges& last, Edges& shared) {
     constexpr T negligible = Batch<T>::tolerance / 6;
 
-    if (!may_share_ || first.high - first.low < long_window) return false;
+    constexpr Index long_window = 10000;
+    if (careful_ || job_.shape.decays() || first.high - first.low < long_window) return false;
     const Index middle = group[group.size() / 2];
     advance(shared, middle, 3 * sites_.count());
     const auto error = [&](const Edges& from, const Edges& to, Index q) {
@@ -213,7 +224,7 @@ class Sweep {
     const T weight = job_.masses->heaviest * std::max(error(first, shared, group.front()),
                                                       error(shared, last, group.back()));
     if (weight > negligible * cores_[0].weight()) return false;
-    batch_.allow_for(weight, 1, T(1.5) * job_.radius(middle));
+    batch_.allow_for(weight, 1, 2 * job_.radius(middle));
     return true;
   }
 
@@ -233,7 +244,7 @@ class Sweep {
   }
 
   const Job<T>& job_;
-  bool may_share_;
+  bool careful_;
   const Sites<T>& sites_;
   Axis<T> axis_;
   Block<T, N>& block_;

@@ -15,7 +15,7 @@ std::optional<Sites<T>> tail_sites(const Job<T>& job) {
   const T* x = sample.records.data;
 
   const T margin =
-      T(1.5) * job.shape.cutoff(0, job.depth()) * job.fixed_radius / sample.axes[0].scale;
+      T(1.5) * job.shape.cutoff(0, job.depth(true)) * job.fixed_radius / sample.axes[0].scale;
 
   List<T> probes;
   for (Index i = 0; i < sample_size; ++i) probes.push_back(x[i * sample.rows() / sample_size]);

@@ -39,6 +39,46 @@ struct Wide {
   [[nodiscard]] Extended<T> extended() const { return {hi, lo}; }
 };
 
+/// A pack of Wide numbers, for the one loop in which they spend their time.
+template <class P>
+struct WidePack {
+  using T = typename P::Scalar;
+  using Scalar = Wide<T>;
+  static constexpr int size = P::size;
+
+  Extended<P> v;
+
+  WidePack() = default;
+  LSQ_INLINE WidePack(const Extended<P>& value) : v(value) {}
+  LSQ_INLINE WidePack(const Scalar& x) : v(x.hi, x.lo) {}
+
+  /// In memory the two parts of each number stand side by side.
+  LSQ_INLINE static WidePack load(const Scalar* from) {
+    P parts[2];
+    std::memcpy(static_cast<void*>(parts), from, sizeof parts);
+    if constexpr (size == 1) {
+      return Extended<P>(parts[0], parts[1]);
+    } else {
+      constexpr std::make_integer_sequence<int, size> all;
+      return Extended<P>(alternate<0>(parts[0], parts[1], all),
+                         alternate<1>(parts[0], parts[1], all));
+    }
+  }
+  LSQ_INLINE void store(Scalar* to) const {
+    T high[std::size_t{size}], low[std::size_t{size}];
+    v.hi.store(high);
+    v.lo.store(low);
+    LSQ_UNROLL
+    for (int lane = 0; lane < size; ++lane) {
+      to[lane].hi = high[lane];
+      to[lane].lo = low[lane];
+    }
+  }
+
+  LSQ_INLINE friend WidePack operator+(const WidePack& a, const WidePack& b) { return a.v + b.v; }
+  LSQ_INLINE friend WidePack operator*(const WidePack& a, const WidePack& b) { return a.v * b.v; }
+};
+
 /// Runs a kernel on packs of T, or on single numbers of extended precision.
 template <class Kernel, class N, class... Args>
 auto run_on(Args&&... args) {
