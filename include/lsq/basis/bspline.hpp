@@ -35,7 +35,7 @@ struct BSplineRule {
     }
 
     P below[max_spline_degree], above[max_spline_degree], b[max_spline_degree + 1];
-    b[0] = x - x + (order > degree ? T(0) : T(1));  // a NaN stays one
+    b[0] = mul_add(x, T(0), order > degree ? T(0) : T(1));  // a NaN stays one
     for (Index g = 0; g < degree; ++g) {
       below[g] = gather<P>(edges - g, piece);
       above[g] = gather<P>(edges + g + 1, piece);
