@@ -112,6 +112,17 @@ TEST_CASE("the Gauss transform in the plane agrees with the formula") {
   }
 }
 
+TEST_CASE("dense data seen from far away agree with the formula") {
+  for (const Index d : {1, 2}) {
+    Awkward set = awkward_sets(2000 / d, d, 0.02, 3)[0];
+    set.queries.bottomRows(3).col(0) = vec({-0.45, 1.8, -1.5});
+    for (int degree = 1; degree <= 2; ++degree) {
+      check_set(set, degree, lsq::Gaussian(), {0.02}, degree == 1 ? 0 : 300);
+      check_set(set, degree, lsq::Exponential(), {0.03, log_exponential}, 300);
+    }
+  }
+}
+
 TEST_CASE("grids keep their digits where the heavy rows are collinear") {
   Random random(2);
   for (const double offset : {0.0, 1.7e9}) {

@@ -47,9 +47,10 @@ struct Shape {
     return family == Family::gaussian ? std::hypot(from, std::sqrt(2 * depth)) : from + depth;
   }
 
-  /// Turns distances into weights. They are u, or u² if `squared`, and `n` is whole packs.
-  void weigh(T* distances, Index n, bool squared) const {
-    if (family != Family::custom) return vectorised<Weigh, T>(*this, distances, n, squared);
+  /// Turns distances into weights. They are u, or u² if `squared`, and `n` is whole packs. A kernel
+  /// that decays is multiplied by e^lift.
+  void weigh(T* distances, Index n, bool squared, T lift = 0) const {
+    if (family != Family::custom) return vectorised<Weigh, T>(*this, distances, n, squared, lift);
     custom(distances, n, squared);
     Interval<T> weights{};
     if (find_extent(distances, n, weights) && weights.low >= 0) return;
@@ -66,7 +67,7 @@ struct Shape {
 
   struct Weigh {
     template <class P>
-    LSQ_INLINE static void run(const Shape& shape, T* x, Index n, bool squared) {
+    LSQ_INLINE static void run(const Shape& shape, T* x, Index n, bool squared, T lift) {
       const bool needs_u = shape.inner == 3 || shape.family == Family::exponential;
       if (shape.decays()) {
         const P rate = needs_u ? T(-1) : T(-0.5);
@@ -75,7 +76,8 @@ struct Shape {
           exp((squared != needs_u ? given
                : squared          ? sqrt(given)
                                   : given * given) *
-              rate)
+                  rate +
+              lift)
               .store(x + i);
         }
       } else if (needs_u) {

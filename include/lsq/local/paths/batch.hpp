@@ -9,9 +9,6 @@ namespace lsq::detail::local {
 /// Queries a batch. Every row of numbers below has an entry for each.
 inline constexpr Index batch_size = 32;
 
-/// −log K at the nearest site beyond which plain sums come too near underflow.
-inline constexpr double deepest_gap = 250;
-
 /// N is T, or Wide<T> for a second try.
 template <class T, class N = T>
 class Batch {
@@ -22,6 +19,7 @@ class Batch {
   static constexpr T tolerance = 90000 * epsilon<T>;
 
   Anchor<T> anchor;
+  T lift = 0;  ///< every weight is multiplied by e^lift
 
   explicit Batch(const Job<T>& job)
       : anchor(job.model()),
@@ -44,6 +42,15 @@ class Batch {
     return sums(power, job_.channels(power) + j);
   }
 
+  /// For queries at u from the nearest site, lifts weights that would underflow. False where that
+  /// is so far that the exponents would lose their digits.
+  bool lift_for(T u) {
+    constexpr T harmless = 200, deepest = 4000;
+    const T drop = job_.shape.decays() ? job_.shape.drop(u) : 0;
+    lift = drop > harmless ? drop : 0;
+    return drop <= (job_.request.leverage ? harmless : deepest);
+  }
+
   void start(Group group) {
     group_ = group;
 
@@ -55,7 +62,7 @@ class Batch {
 
   /// Allows for rows left out: `weight` in all, at u ≥ cutoff, and `reach` from the anchor.
   void allow_for_tail(T weight, T cutoff, T reach) {
-    allow_for(weight, std::exp(-job_.shape.drop(cutoff)), reach);
+    allow_for(weight, std::exp(lift - job_.shape.drop(cutoff)), reach);
   }
 
   /// Allows for an error of weight·kernelᵖ in all, at rows within `reach` of the anchor.

@@ -70,7 +70,7 @@ class Block {
             std::size_t(first), std::size_t(std::min(max_lanes, batch.count() - first)));
         const Strip<const T> weights{scratch(0), length(), std::ssize(queries)};
         vectorised<Measure, T>(*this, queries);
-        job_.shape.weigh(scratch(0), weights.count * length(), axes_ > 1);
+        job_.shape.weigh(scratch(0), weights.count * length(), axes_ > 1, batch.lift);
         for (int power = 1; power <= job_.powers(); ++power) {
           if (power == 2) vectorised<Square, T>(*this, weights.count);
           add_products(weights, {channel(0), stride_, job_.channels(power)}, length(),

@@ -37,19 +37,20 @@ class Direct {
       radius = {std::min(radius.low, job_.radius(q)), std::max(radius.high, job_.radius(q))};
       spread = std::max(spread, sites_.distance(job_.queries, q, job_.queries, middle));
     }
-    if (group.size() > 1 &&
-        spread >= radius.low *
-                      (shape.decays() || sites_.axes().count() > 2 ? wide_spread : narrow_spread)) {
+    const auto halve = [&] {
       const std::size_t half = std::bit_floor(group.size() - 1);
       answer_near(group.first(half), failed);
-      return answer_near(group.subspan(half), failed);
-    }
+      answer_near(group.subspan(half), failed);
+    };
+    const T widest = shape.decays() || sites_.axes().count() > 2 ? wide_spread : narrow_spread;
+    if (group.size() > 1 && spread >= radius.low * widest) return halve();
 
     const Keyed<T> nearest = sites_.nearest(job_.queries, middle, box_);
-    if (radius.low == 0 || (shape.decays() && shape.drop(nearest.key / radius.low) > deepest_gap)) {
+    if (radius.low == 0 || !batch_.lift_for(nearest.key / radius.high)) {
       failed.insert(failed.end(), group.begin(), group.end());
       return;
     }
+    if (group.size() > 1 && batch_.lift > 0) return halve();  // each needs a lift of its own
     const T cutoff = shape.cutoff((nearest.key + spread) / radius.low, job_.depth(careful_));
     const T reach = cutoff * radius.high;
     sites_.enclose(job_.queries, group, box_);

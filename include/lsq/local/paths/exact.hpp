@@ -57,8 +57,11 @@ void answer_range(const Job<T>& job, Range range) {
     open = std::exchange(rest, {});
   }
   direct.answer(open, false, failed);
-  if (can_sweep(job) && failed.size() > 1) sweep_wide(job, failed);
-  direct.answer(std::exchange(failed, {}), true, failed);
+  // On a line, only a few are retried alone: the wide sweep takes many in linear time.
+  if (!can_sweep(job) || failed.count() <= batch_size) {
+    direct.answer(std::exchange(failed, {}), true, failed);
+  }
+  if (can_sweep(job) && !failed.empty()) sweep_wide(job, failed);
   if (failed.empty()) return;
   Stiff<T> stiff(job);
   for (const Index q : failed) stiff.answer(q);

@@ -22,12 +22,14 @@ struct Series {
   Index terms = series_terms;
   T centre = 0;  ///< δ and ι of the reference query
   T inverse = 1;
+  T lift = 0;  ///< added to log K
 
   /// log of the envelope at t.
   template <class P>
   LSQ_INLINE P exponent(const P& t) const {
     const P u = (t - P(N(centre))) * P(N(inverse));
-    return family == Family::gaussian ? u * u * P(N(T(power) / -2)) : u * P(N(-side * T(power)));
+    const P factor = family == Family::gaussian ? u * P(N(T(power) / -2)) : P(N(-side * T(power)));
+    return mul_add(u, factor, P(N(T(power) * lift)));
   }
 
   /// The quadratic c[0] + c[1]·t + c[2]·t² for a query at δ with inverse radius ι.

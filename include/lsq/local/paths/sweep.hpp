@@ -74,7 +74,7 @@ class Sweep {
   bool answer(Group group, List<Index>& failed) {
     // Below these, summing directly is quicker. In twice the precision the rival is the stiff
     // solve.
-    constexpr std::size_t fewest_queries = 6;
+    constexpr std::size_t fewest_queries = extended ? 1 : 6;
     const Shape<T>& shape = job_.shape;
     const Index fewest_sites = extended || shape.decays() ? 48 : 160;
     const Index middle = group[group.size() / 2];
@@ -92,8 +92,7 @@ class Sweep {
         shape.cutoff((gap + spread) / radius,
                      job_.depth(careful_ || extended) - (extended ? std::log(epsilon<T>) : 0));
     const Range window = sites_.near(span, cutoff * widest);
-    if (window.size() < fewest_sites ||
-        (shape.decays() && shape.drop(gap / radius) > deepest_gap)) {
+    if (window.size() < fewest_sites || !batch_.lift_for(gap / radius)) {
       return false;
     }
 
@@ -104,10 +103,12 @@ class Sweep {
     scale_ = job_.sample.is_surface() ? batch_.anchor[0].scale : axis_.scale / radius;
     for (Core<T, N>& core : cores_) {
       core.reset(origin_, scale_);
+      core.series.lift = batch_.lift;
       core.series.centre = (span.low + span.length() / 2 - origin_) * scale_;
       core.series.inverse = axis_.scale / (radius * scale_);
     }
     if (extended && shape.decays() && !converges(group, window)) {
+      if (group.size() == 1) return false;
       for (const Group half : {group.first(group.size() / 2), group.subspan(group.size() / 2)}) {
         if (!answer(half, failed)) failed.insert(failed.end(), half.begin(), half.end());
       }
