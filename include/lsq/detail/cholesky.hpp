@@ -38,12 +38,12 @@ struct Cholesky {
   }
 
   /// b ← L⁻¹b.
-  void forward(N* b, Index width) const {
+  [[gnu::noinline]] void forward(N* b, Index width) const {
     for (Index j = 1; j < size(); ++j) subtract(b + j * width, width, left_of(j, b, width));
   }
 
   /// b ← L⁻ᵀb, in the leading `rows` rows.
-  void backward(N* b, Index width, Index rows) const {
+  [[gnu::noinline]] void backward(N* b, Index width, Index rows) const {
     for (Index j = rows - 2; j >= 0; --j) {
       const Index terms = std::min(rows, lower.end(j)) - j - 1;
       N* row = b + j * width;
@@ -59,7 +59,7 @@ struct Cholesky {
   }
 
   /// b ← D^−½·L⁻¹b, in which coordinates G is the identity.
-  void whiten(N* b, Index width) const {
+  [[gnu::noinline]] void whiten(N* b, Index width) const {
     forward(b, width);
     for (Index j = 0; j < size(); ++j) {
       multiply(b + j * width, N(std::sqrt(rounded(inverse_pivot[j]))), width);
@@ -100,7 +100,7 @@ struct Cholesky {
   }
 
   /// Takes columns first … end − 1, times their factors, from column j.
-  void eliminate(Index j, Index first, Index end, const N* factors) {
+  [[gnu::noinline]] void eliminate(Index j, Index first, Index end, const N* factors) {
     N* column = lower.column(j);
     if (lower.banded()) {
       for (Index k = first; k < end; ++k) {

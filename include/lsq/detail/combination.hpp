@@ -80,7 +80,7 @@ template <class N>
 
 /// Subtracts the combination from `count` numbers.
 template <class N>
-inline void subtract(N* out, Index count, Combination<N> sum) {
+[[gnu::noinline]] void subtract(N* out, Index count, const Combination<N>& sum) {
   const Index packed = count / max_lanes * max_lanes;
   if (packed > 0) subtract_in_packs(out, packed, sum);
   for (Index i = packed; i < count; ++i) {
@@ -95,12 +95,12 @@ inline void subtract(N* out, Index count, Combination<N> sum) {
 
 /// out += factor·in, on `count` numbers.
 template <class N>
-void add_multiple(N* out, const N* in, N factor, Index count) {
+[[gnu::noinline]] void add_multiple(N* out, const N* in, N factor, Index count) {
   for (Index i = 0; i < count; ++i) out[i] = plus_product(out[i], factor, in[i]);
 }
 
 template <class N>
-void multiply(N* values, N factor, Index count) {
+[[gnu::noinline]] void multiply(N* values, N factor, Index count) {
   for (Index i = 0; i < count; ++i) values[i] = times(values[i], factor);
 }
 

@@ -17,7 +17,7 @@ struct GramShape {
 
   [[nodiscard]] Index padded() const { return round_up(columns, group); }
   [[nodiscard]] Index groups() const { return round_up(leading, group) / group; }
-  [[nodiscard]] Index tiles() const { return groups() * (groups() + 1) / 2; }
+
   [[nodiscard]] Index entries() const { return (groups() + 1) * group * padded(); }
 
   /// The place of the product of columns i ≤ j.
@@ -46,6 +46,12 @@ template <bool Exact>
 struct GramKernel {
   static constexpr int group = GramShape::group;
 
+  struct Pace {
+    Index tiles;
+    Index fetched = 0;
+    Index owed = 0;  ///< columns, times `tiles`
+  };
+
   template <class P, class T>
   LSQ_INLINE static void run(const GramJob<T>& job) {
     constexpr int wide = P::registers / 8, narrow = wide / 2;
@@ -53,7 +59,7 @@ struct GramKernel {
     const GramShape shape = job.shape;
     const Index panel = std::max<Index>(group, panel_numbers / job.stride / group * group);
     const Index leading = shape.groups() * group;
-    Index fetched = 0;
+    Pace pace{shape.groups() * (shape.groups() + 1) / 2 * (Exact ? group / narrow : group / wide)};
     for (Index top = 0; top < leading; top += panel) {
       for (Index j = std::max(top, job.first / narrow * narrow), width; j < shape.columns;
            j += width) {
@@ -64,13 +70,13 @@ struct GramKernel {
         for (Index step = top; step < end + (own_too ? group : 0); step += group) {
           const Index i = step < end ? step : own;
           if constexpr (Exact) {
-            exact_tile<P, narrow>(job, i, j, fetched);
+            exact_tile<P, narrow>(job, i, j, pace);
           } else if (width == narrow) {
-            tile<P, narrow, false>(job, i, j, fetched);
+            tile<P, narrow, false>(job, i, j, pace);
           } else if (wide == group && i == j) {
-            tile<P, wide, wide == group>(job, i, j, fetched);
+            tile<P, wide, wide == group>(job, i, j, pace);
           } else {
-            tile<P, wide, false>(job, i, j, fetched);
+            tile<P, wide, false>(job, i, j, pace);
           }
         }
       }
@@ -79,10 +85,10 @@ struct GramKernel {
 
   /// Columns i … i + 3 against `Width` columns from j on.
   template <class P, int Width, bool Diagonal, class T>
-  LSQ_INLINE static void tile(const GramJob<T>& job, Index i, Index j, Index& fetched) {
+  LSQ_INLINE static void tile(const GramJob<T>& job, Index i, Index j, Pace& pace) {
     const Index stride = job.stride, rows = job.rows;
     const T *a = job.left + i * stride, *b = job.right + j * stride;
-    const auto [next_a, next_b] = to_prefetch(job, b, fetched);
+    const auto [next_a, next_b] = to_prefetch(job, b, pace);
     T* out = job.sums + job.shape.at(i, j);
     P total[std::size_t{group * Width}];
     LSQ_UNROLL
@@ -112,11 +118,11 @@ struct GramKernel {
   /// and so is the product less that increase: four operations a product. Without the start, the
   /// lanes are multiples of one unit and add exactly too.
   template <class P, int Width, class T>
-  LSQ_INLINE static void exact_tile(const GramJob<T>& job, Index i, Index j, Index& fetched) {
+  LSQ_INLINE static void exact_tile(const GramJob<T>& job, Index i, Index j, Pace& pace) {
     constexpr int count = group * Width;
     const Index stride = job.stride, rows = job.rows, at = job.shape.at(i, j);
     const T *a = job.left + i * stride, *b = job.right + j * stride;
-    const auto [next_a, next_b] = to_prefetch(job, b, fetched);
+    const auto [next_a, next_b] = to_prefetch(job, b, pace);
     T start[std::size_t{count}];
     P total[std::size_t{count}], error[std::size_t{count}];
     LSQ_UNROLL
@@ -153,13 +159,18 @@ struct GramKernel {
     }
   }
 
-  /// Each tile takes one of the next columns, or two if tiles are few, and else `idle`.
+  /// Spreads the next columns evenly over the tiles, at most two each. Otherwise it gives `idle`.
   template <class T>
   LSQ_INLINE static std::pair<const T*, const T*> to_prefetch(const GramJob<T>& job, const T* idle,
-                                                              Index& fetched) {
-    const bool two = job.next_count > job.shape.tiles() * (Exact ? 2 : 1);
-    const T* first = fetched < job.next_count ? job.next[fetched++] : idle;
-    return {first, two && fetched < job.next_count ? job.next[fetched++] : idle};
+                                                              Pace& pace) {
+    const T* columns[2] = {idle, idle};
+    pace.owed += job.next_count;
+    for (const T*& column : columns) {
+      if (pace.owed <= 0 || pace.fetched == job.next_count) break;
+      column = job.next[pace.fetched++];
+      pace.owed -= pace.tiles;
+    }
+    return {columns[0], columns[1]};
   }
 
   LSQ_INLINE static void prefetch([[maybe_unused]] const void* address) {

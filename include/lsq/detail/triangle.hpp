@@ -12,7 +12,7 @@ template <class N, int Size>
 class Triangle {
  public:
   /// Makes it a matrix of zeros. A band of 0 means dense.
-  void reset(Index size, Index band = 0) {
+  [[gnu::noinline]] void reset(Index size, Index band = 0) {
     size_ = size;
     band_ = band > 0 && band < size ? band : 0;
     stride_ = banded() ? band_ - 1 : dense_stride(size);
@@ -22,7 +22,7 @@ class Triangle {
 
   /// Copies the entries that lie within `band`.
   template <class Other>
-  void assign(const Triangle<Other, Size>& other, Index band) {
+  [[gnu::noinline]] void assign(const Triangle<Other, Size>& other, Index band) {
     reset(other.size(), band);
     for (Index j = 0; j < size_; ++j) {
       N* to = column(j);

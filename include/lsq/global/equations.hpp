@@ -189,7 +189,7 @@ struct Equations {
   }
 
   /// out ← coefficients, which may be empty, with the centres of the responses put back.
-  void uncentre(const Coefficients& coefficients, Coefficients& out) const {
+  [[gnu::noinline]] void uncentre(const Coefficients& coefficients, Coefficients& out) const {
     out = coefficients;
     if (out.size() == 0) out.assign_zeros(sums.cross.size());
     for (Index r = 0; r < layout.responses; ++r) {
@@ -199,14 +199,15 @@ struct Equations {
   }
 
   /// out[r] −= the inner product of column r of a and b.
-  void subtract_inner_products(const Coefficients& a, const Coefficients& b, N* out) const {
+  [[gnu::noinline]] void subtract_inner_products(const Coefficients& a, const Coefficients& b,
+                                                 N* out) const {
     const Index k = layout.responses;
     for (Index r = 0; r < k; ++r) subtract(out + r, 1, {&a[r], k, &b[r], k, layout.columns()});
   }
 
   /// Undoing the centring may give a coefficient to an aliased column. This moves it to the
   /// columns on which that one depends, and has the conversion do the same from now on.
-  [[gnu::noinline]] void clear_aliased(Index j, Coefficients& theta) {
+  [[gnu::noinline, gnu::cold]] void clear_aliased(Index j, Coefficients& theta) {
     const Index k = layout.responses;
     Buffer<N, Size> null, users_null;
     factor.residual_weights(j, null);

@@ -81,7 +81,7 @@ Influence<Values> influence_of(const Model<T, Size>& model, const Solution<T, Si
 template <class T, int Size>
 Matrix<T> robust_covariance_of(const Model<T, Size>& model, const Solution<T, Size>& solution,
                                const Source<T>& source, Robust kind, Index response) {
-  using Column = Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>>;
+  using Column = typename WhitenedRows<T, Size>::Column;
   const Inference<T, Size> inference(solution, response);
   const Index m = model.layout.columns();
   const GramShape shape{m, m};

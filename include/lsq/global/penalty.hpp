@@ -9,10 +9,11 @@ namespace lsq::detail {
 
 /// Q = S·(P + ridge·I)·Sᵀ in the units of the sums, with no ridge on a single intercept column.
 template <class N, int Size, class T>
-[[gnu::noinline]] void working_penalty(const Layout<Size>& layout, const Options& options,
-                                       const Conversion<N, Size>& conversion,
-                                       const Intercept<T>& intercept, T root_unit,
-                                       Triangle<N, Size>& q) {
+[[gnu::noinline, gnu::cold]] void working_penalty(const Layout<Size>& layout,
+                                                  const Options& options,
+                                                  const Conversion<N, Size>& conversion,
+                                                  const Intercept<T>& intercept, T root_unit,
+                                                  Triangle<N, Size>& q) {
   const Index p = layout.coefficients, hidden = layout.hidden;
   const double* given = options.penalty.size() > 0 ? options.penalty.data() : nullptr;
   q.reset(layout.columns());
@@ -35,8 +36,9 @@ template <class N, int Size, class T>
 
 /// lower ← G + Q, banded if both are.
 template <class N, int Size>
-[[gnu::noinline]] void add_penalty(const Triangle<N, Size>& gram, const Triangle<N, Size>& q,
-                                   Triangle<N, Size>& lower) {
+[[gnu::noinline, gnu::cold]] void add_penalty(const Triangle<N, Size>& gram,
+                                              const Triangle<N, Size>& q,
+                                              Triangle<N, Size>& lower) {
   Index band = gram.band();
   for (Index j = 1; j < q.size() && gram.banded(); ++j) {
     for (Index i = j + band; i < q.size(); ++i) {

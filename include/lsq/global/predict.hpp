@@ -24,6 +24,37 @@ Factors<T, Size> in_response_units(const Solution<T, Size>& solution, T sign, bo
   return factors;
 }
 
+/// out −= Z·factors for columns of degree 1, which it spares the store.
+struct LinearKernel {
+  template <class P, class T, int Size>
+  LSQ_INLINE static void run(const ColumnJob<T, Size>& job, const T* factors, Index step) {
+    constexpr int chains = 8;
+    Index row = 0;
+    for (; row + chains * P::size <= job.rows; row += chains * P::size)
+      subtract<P, chains>(job, factors, step, row);
+    for (; row < job.rows; row += P::size) subtract<P, 1>(job, factors, step, row);
+  }
+
+  template <class P, int Count, class T, int Size>
+  LSQ_INLINE static void subtract(const ColumnJob<T, Size>& job, const T* factors, Index step,
+                                  Index row) {
+    P total[std::size_t{Count}];
+    LSQ_UNROLL
+    for (int i = 0; i < Count; ++i) total[i] = P::load(job.out + row + i * P::size) - P(factors[0]);
+    for (Index j = 1; j < job.columns; ++j) {
+      const Index v = job.layout.factors[j - 1].variable;
+      const P centre = job.frame.axes[v].centre, scale = job.frame.axes[v].scale,
+              factor = -factors[j * step];
+      const T* x = job.values[v] + row;
+      LSQ_UNROLL
+      for (int i = 0; i < Count; ++i)
+        total[i] = mul_add(opaque(P::load(x + i * P::size) - centre) * scale, factor, total[i]);
+    }
+    LSQ_UNROLL
+    for (int i = 0; i < Count; ++i) total[i].store(job.out + row + i * P::size);
+  }
+};
+
 /// out ← (Y − its centre, if the source has one) − Z·factors, column-major. A row with a NaN
 /// gives NaN.
 template <class T, int Size, class Scalar>
@@ -32,7 +63,7 @@ template <class T, int Size, class Scalar>
   const Layout<Size>& layout = model.layout;
   require_predictors(source.x, layout.predictors);
   const Index n = source.rows(), m = layout.columns(), k = layout.responses;
-  const bool dense = layout.band == 0;
+  const bool banded = layout.band > 0, dense = layout.degree > 1;
   Reader<T, Size> block(model, source, Checks::none, block_rows(layout, n, dense));
   const Index stride = block.stride();
   BlockBuffer<T> room(((dense ? m : 0) + 1) * stride);
@@ -42,14 +73,19 @@ template <class T, int Size, class Scalar>
     if (dense)
       make_columns<T, Size>({layout, solution.frame, block.values(), padded, m, z, stride});
     for (Index r = 0; r < k; ++r) {
-      std::fill_n(value, padded, T(0));
+      std::memset(value, 0, static_cast<std::size_t>(padded) * sizeof(T));
       if (source.y.cols > 0) {
         const T *y = block.values()[layout.response_variable(r)],
                 centre = solution.response_axis(r).centre;
         for (Index i = 0; i < rows; ++i) value[i] = y[i] - centre;
       }
       if (dense) subtract_in_packs<T>(value, padded, {z, stride, factors + r, k, m});
-      for (Index i = 0; i < rows && !dense; ++i) {
+      if (!dense && !banded) {
+        const ColumnJob<T, Size> job{layout, solution.frame, block.values(), padded,
+                                     m,      value,          stride};
+        vectorised<LinearKernel, T>(job, factors + r, k);
+      }
+      for (Index i = 0; i < rows && banded; ++i) {
         const T* band_factors = factors + (block.band_start()[i] + 1) * k + r;
         subtract<T>(value + i, 1, {block.band(0) + i, stride, band_factors, k, layout.band});
         value[i] -= factors[r];

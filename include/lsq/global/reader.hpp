@@ -25,8 +25,8 @@ Index basis_outputs(const Layout<Size>& layout) {
 /// Rows in a block: as many as the stack holds, or for many columns enough to repay the set-up of
 /// a tile. `stores_columns` says that the working columns are made too.
 template <int Size>
-Index block_rows(const Layout<Size>& layout, Index rows, bool stores_columns) {
-  constexpr Index wide_rows = 256, most_numbers = 1 << 21;
+[[gnu::noinline]] Index block_rows(const Layout<Size>& layout, Index rows, bool stores_columns) {
+  constexpr Index wide_rows = 384, most_numbers = 1 << 21;
   const Index working = stores_columns ? round_up(layout.columns() + layout.responses, 4) : 0;
   const Index read = layout.predictors + layout.responses + 2 + basis_outputs(layout);
   const Index widest = std::max(working, read);
@@ -40,7 +40,8 @@ Index block_rows(const Layout<Size>& layout, Index rows, bool stores_columns) {
 template <class T, int Size>
 class Reader {
  public:
-  Reader(const Model<T, Size>& model, const Source<T>& source, Checks checks, Index most_rows)
+  [[gnu::noinline]] Reader(const Model<T, Size>& model, const Source<T>& source, Checks checks,
+                           Index most_rows)
       : model_(model),
         source_(source),
         checks_(checks),
@@ -145,7 +146,7 @@ class Reader {
     return values;
   }
 
-  void weigh() {
+  [[gnu::noinline]] void weigh() {
     T* roots = column(source_.inputs());
     if (source_.weighted()) {
       weighing_ = take_roots(weights(), padded(), roots);
@@ -212,7 +213,7 @@ class Reader {
     }
   }
 
-  const T* checked(const T* values, const char* name) const {
+  [[gnu::noinline]] const T* checked(const T* values, const char* name) const {
     if (checks_ != Checks::all || all_finite(values, padded(), true)) return values;
     for (Index i = 0; i < rows_; ++i) {
       if (!is_finite(values[i])) fail(name, " is not finite in row ", source_row(i));

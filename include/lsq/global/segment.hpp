@@ -76,10 +76,17 @@ class Segment {
   }
 
   void centre_on(Index row, const Spread<T, Size>& spread, Frame<T, Size>& frame) {
+    // Each window also holds a neighbour of the row. So the mean, a better centre, is safe if near.
+    constexpr T steps_away = 1024;  // costs six of the 32 digits at worst
+    const bool inside = !source_.weighted() && row > first_ && row + 1 - first_ < stride_ &&
+                        counts(row - 1) && counts(row + 1);
     frame.root_unit = root_unit_for(spread.root_weight);
     frame.axes.resize(layout_.variables.size());
     for (Index v = 0; v < frame.axes.size(); ++v) {
-      frame.axes[v] = {variable(v)[row - first_], linear_axis(spread.extents[v], T(0)).scale};
+      frame.axes[v] = linear_axis(spread.extents[v], T(0));
+      const T* x = variable(v) + (row - first_);
+      const T step = inside ? std::min(std::abs(x[1] - x[0]), std::abs(x[0] - x[-1])) : 0;
+      if (std::abs(frame.axes[v].centre - x[0]) > steps_away * step) frame.axes[v].centre = x[0];
     }
     keep_useful_centres(layout_, spread, frame);
   }

@@ -25,6 +25,12 @@ struct Substitution {
   void add_variable(const Layout<Size>& layout, Index v, const Axis<T>& old, const Axis<T>& fresh) {
     if (old == fresh) return;
     const Index width = layout.variables[v].degree + 1;
+    if (width == 2 && old.scale == fresh.scale) {  // most often only a centre moves
+      const N offset = times(plus(N(old.centre), N(-fresh.centre)), N(fresh.scale));
+      for (Index f = layout.variables[v].first; f >= 0; f = layout.factors[f].next)
+        add(layout.factors[f].lower, layout.factors[f].column, offset);
+      return;
+    }
     Buffer<N, Index{Size} * Size> table;
     tabulate(old, fresh, width, table);
     for (Index f = layout.variables[v].first; f >= 0; f = layout.factors[f].next) {
@@ -37,12 +43,13 @@ struct Substitution {
     }
   }
 
-  void add(Index to, Index from, N factor) {
-    if (to == from || rounded(factor) != 0) steps.push_back({to, from, factor});
+  [[gnu::noinline]] void add(Index to, Index from, N factor) {
+    if (rounded(to == from ? plus(factor, N(-1)) : factor) != 0)
+      steps.push_back({to, from, factor});
   }
 
   /// rows ← Sᵀ·rows, which are row-major with `width` columns.
-  void on_coefficients(N* rows, Index width) const {
+  [[gnu::noinline]] void on_coefficients(N* rows, Index width) const {
     for (const Step& step : steps)
       apply(rows + step.to * width, rows + step.from * width, step.factor, width);
   }
@@ -55,7 +62,7 @@ struct Substitution {
   }
 
   /// G ← S·G·Sᵀ, for a dense G.
-  void on_products(Triangle<N, Size>& g) const {
+  [[gnu::noinline]] void on_products(Triangle<N, Size>& g) const {
     for (Index s = steps.size() - 1; s >= 0; --s) {
       const auto [used, changed, factor] = steps[s];
       // The row and then the column: the two meet on the diagonal.

@@ -23,7 +23,7 @@ struct Sums {
   [[nodiscard]] Index responses() const { return squares.size(); }
 
   /// Sets all sums to zero, in the frame that they have.
-  void clear(const Layout<Size>& layout) {
+  [[gnu::noinline]] void clear(const Layout<Size>& layout) {
     gram.reset(layout.columns(), layout.band);
     sensitivity.assign_zeros(layout.columns());
     cross.assign_zeros(layout.columns() * layout.responses);
@@ -48,7 +48,7 @@ struct Sums {
   }
 
   /// Adds sums of the same frame.
-  void add(const Sums& other) {
+  [[gnu::noinline]] void add(const Sums& other) {
     for (Index j = 0; j < columns(); ++j) {
       add_multiple(gram.column(j) + j, other.gram.column(j) + j, N(1), gram.end(j) - j);
       if (other.sensitivity[j] > 0)
@@ -67,7 +67,7 @@ struct Sums {
   }
 
   /// Response r becomes slope·y + offset.
-  void change_response(Index r, N slope, N offset) {
+  [[gnu::noinline]] void change_response(Index r, N slope, N offset) {
     const N sum_before = times(cross[r], slope);
     for (Index j = 0; j < columns(); ++j) {
       N& entry = cross[j * responses() + r];

@@ -56,7 +56,7 @@ Verdict judge(const Equations<T, Size>& equations, T growth, const Standards<T>&
   const Layout<Size>& layout = equations.layout;
   const Sums<T, Size>& sums = equations.sums;
   const Index m = layout.columns(), k = layout.responses;
-  const T averaging = std::min(T(1), 8 / std::sqrt(sums.observations));
+  const T averaging = std::min(T(1), 4 / std::sqrt(sums.observations));
   T noise = sums.observations > standards.few_rows ? standards.noise : 0;
   for (Index j = layout.hidden; j < m && equations.penalty.size() > 0;
        ++j) {  // it shrinks errors too

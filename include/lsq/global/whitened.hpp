@@ -11,6 +11,8 @@ namespace lsq::detail {
 template <class T, int Size>
 class WhitenedRows {
  public:
+  using Column = Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>>;
+
   WhitenedRows(const Model<T, Size>& model, const Solution<T, Size>& solution,
                const Source<T>& source)
       : solution_(solution),
@@ -37,7 +39,9 @@ class WhitenedRows {
       subtract_in_packs<T>(column(m + r), rows, {column(0), stride(), &solution_.working[r], k, m});
     }
     for (Index j = 0; j < m; ++j) std::fill(column(j) + rows, column(j + 1), T(0));
-    solution_.factor.whiten(column(0), stride());
+    solution_.factor.forward(column(0), stride());
+    for (Index j = 0; j < m; ++j)
+      Column(column(j), rows) *= std::sqrt(solution_.factor.inverse_pivot[j]);
     return true;
   }
 
@@ -48,7 +52,6 @@ class WhitenedRows {
 
   /// tᵀt for each row t, or if `shrink` tᵀHt.
   const T* squared_norms(bool shrink) {
-    using Column = Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>>;
     const Index m = layout_.columns(), rows = block_.padded();
     Column norms(norms_.data(), rows), product(norms_.data() + stride(), rows);
     norms.setZero();
