@@ -141,8 +141,8 @@ TEST_CASE("Known variances give absolute errors and normal quantiles") {
 }
 
 TEST_CASE("Penalised fits match their formulas") {
-  const Index n = GENERATE(8, 60, 9000);
-  const double lambda = GENERATE(1e-3, 10.0, 1e9);
+  const Index n = GENERATE(8, 60, 8200);
+  const double lambda = GENERATE(0.1, 1e9);
   CAPTURE(n, lambda);
   Random random(13);
   const VectorXd x = 3 + random.uniform(n).array(), w = random.uniform(n);

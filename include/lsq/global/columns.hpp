@@ -57,12 +57,21 @@ struct ColumnKernel {
       const P centre = recipe.centre, scale = recipe.scale;
       const T *x = job.values[recipe.variable], *lower = out + recipe.lower * stride;
       T* z = out + j * stride;
+      if (recipe.lowest < 0) {
+        for (Index i = 0; i < rows; i += P::size)
+          product(x + i, centre, scale, lower + i).store(z + i);
+        continue;
+      }
+      const T* lowest = out + recipe.lowest * stride;
       for (Index i = 0; i < rows; i += P::size) {
-        P value = opaque(opaque(P::load(x + i) - centre) * scale) * P::load(lower + i);
-        if (recipe.lowest >= 0) value -= P::load(out + recipe.lowest * stride + i);
-        value.store(z + i);
+        (product(x + i, centre, scale, lower + i) - P::load(lowest + i)).store(z + i);
       }
     }
+  }
+
+  template <class P, class T>
+  LSQ_INLINE static P product(const T* x, const P& centre, const P& scale, const T* lower) {
+    return opaque(opaque(P::load(x) - centre) * scale) * P::load(lower);
   }
 };
 
