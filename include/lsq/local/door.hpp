@@ -88,7 +88,7 @@ Inputs<T> inputs(const B& basis, Columns<T> x, Columns<T> y, const Columns<T>* w
     fail("the basis has more than ", max_local_columns,
          " columns, which is the limit of a local fit");
   List<Term> terms(checked_size(basis, x.cols));
-  describe_terms(basis, x.cols, terms);
+  describe_terms(basis, x.cols, std::span<Term>(terms.begin(), terms.end()));
   return {std::move(x),
           std::move(y),
           w != nullptr ? *w : Columns<T>(),

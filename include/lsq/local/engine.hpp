@@ -84,7 +84,7 @@ class Engine {
   }
 
   [[nodiscard]] T robustness(Index row, Index r) const {
-    return robust_.empty() ? 1 : robust_[r]->weights().robustness(row);
+    return robust_.empty() ? 1 : robust_.data()[r]->weights().robustness(row);
   }
 
   [[nodiscard]] Bandwidth bandwidth() const {
@@ -147,10 +147,10 @@ class Engine {
   [[nodiscard]] Answers<T> collected(const Columns<T>* queries, Request request,
                                      const Finish& finish) const {
     if (queries == nullptr && !sample.given_rows.empty()) queries = &sample.given_x;
-    const Index parts = std::max<Index>(robust_.count(), 1);
+    const Index parts = std::max<Index>(std::ssize(robust_), 1);
     Answers<T> all;
     for (Index r = 0; r < parts; ++r) {
-      const Smoother<T>& smoother = robust_.empty() ? *plain_ : *robust_[r];
+      const Smoother<T>& smoother = robust_.empty() ? *plain_ : *robust_.data()[r];
       Answers<T> part =
           queries != nullptr ? smoother.at(*queries, request) : smoother.at_rows(request);
       finish(smoother.job(queries != nullptr ? *queries : sample.records, request), part);
@@ -194,15 +194,15 @@ class Engine {
       for (Index r = 0; r < k; ++r) {
         const T spread = sample.responses[r].spread;
         T rss = 0;
-        if (robust_.empty() || !robust_[r]->weights().reweighted()) {
+        if (robust_.empty() || !robust_.data()[r]->weights().reweighted()) {
           for (Index i = 0; i < sample.rows(); ++i) {
             const T residual =
                 (sample.y(i, r) - sample.responses[r].centre - answers(i, r)) / spread;
             if (sample.weight(i) > 0) rss += sample.weight(i) * residual * residual;
           }
         } else {
-          const auto pseudo =
-              std::make_shared<Weights<T>>(sample, Range{r, r + 1}, pseudo_values(*robust_[r]));
+          const auto pseudo = std::make_shared<Weights<T>>(sample, Range{r, r + 1},
+                                                           pseudo_values(*robust_.data()[r]));
           rss = Scores<T>(Smoother<T>(*plain_, pseudo)).rss[0];
         }
         constexpr T no_freedom = T(1e-9);  // the error of δ
@@ -216,7 +216,7 @@ class Engine {
   Rule rule_;
   Reach<T> reach_;
   std::shared_ptr<const Smoother<T>> plain_;
-  List<std::shared_ptr<const Smoother<T>>> robust_;  ///< one a response, or none
+  std::vector<std::shared_ptr<const Smoother<T>>> robust_;  ///< one a response, or none
   Lazy<std::unique_ptr<const Scores<T>>> scores_;
   Lazy<Noise> noise_;
 };

@@ -27,7 +27,7 @@ T outlier_size(const Sample<T>& sample, Index response, const Answers<T>& residu
   constexpr T of_spread = T(1e-12);  // and one for residuals that are all rounding error
   const Index count = sample.observations;
   const Index room = count + max_lanes;
-  const Buffer<T> sizes(2 * room);
+  const Array<T> sizes(2 * room);
   T total = 0, weight = 0;
   for (Index i = 0, kept = 0; i < sample.rows(); ++i) {
     if (sample.weight(i) == 0) continue;

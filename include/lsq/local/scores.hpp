@@ -22,11 +22,11 @@ class Scores {
         sample_(weights_.sample),
         fitted_(smoother.at_rows({.leverage = true})) {
     for (Index i = 0; i < sample_.rows(); ++i) {
-      leverage[i] = weights_[i] > 0 ? weights_[i] * fitted_(i, rss.count()) : 0;
+      leverage[i] = weights_[i] > 0 ? weights_[i] * fitted_(i, rss.size()) : 0;
       trace += leverage[i];
       observations += weights_[i] > 0 ? 1 : 0;
     }
-    for (Index r = 0; r < rss.count(); ++r) {
+    for (Index r = 0; r < rss.size(); ++r) {
       T total = 0;
       for (Index i = 0; i < sample_.rows(); ++i)
         total += weights_[i] > 0 ? squared(i, r, centred(i, r) - fitted_(i, r)) : 0;
@@ -57,12 +57,12 @@ class Scores {
   /// Without row i its residual is rᵢ/(1 − Lᵢᵢ). Where that cancels, the row is really left out.
   [[nodiscard]] List<T> leave_one_out() const {
     constexpr T highest_leverage = T(0.999);
-    List<T> press(rss.count()), residuals(rss.count());
+    List<T> press(rss.size()), residuals(rss.size());
     const auto dominates = [&](Index row) { return leverage[row] > highest_leverage; };
     bool any = false;
     for (Index i = 0; i < sample_.rows(); ++i) {
       any = any || dominates(i);
-      for (Index r = 0; r < press.count() && weights_[i] > 0 && !dominates(i); ++r) {
+      for (Index r = 0; r < press.size() && weights_[i] > 0 && !dominates(i); ++r) {
         press[r] += squared(i, r, (centred(i, r) - fitted_(i, r)) / (1 - leverage[i]));
       }
     }
@@ -73,9 +73,9 @@ class Scores {
     for (Index i = 0; i < sample_.rows(); ++i) {
       const Index row = sites.order()[i];
       if (!dominates(row)) continue;
-      for (Index r = 0; r < press.count(); ++r) residuals[r] = centred(row, r);
+      for (Index r = 0; r < press.size(); ++r) residuals[r] = centred(row, r);
       stiff.leave_out(sites.site(i), weights_[row], residuals.data());
-      for (Index r = 0; r < press.count(); ++r) press[r] += squared(row, r, residuals[r]);
+      for (Index r = 0; r < press.size(); ++r) press[r] += squared(row, r, residuals[r]);
     }
     return press;
   }

@@ -23,14 +23,14 @@ class Selection {
     constexpr T deepest = T(0.3);  // how far a floor may lie below its rungs, in log score
     constexpr int most_valleys = 4;
     List<Keyed<T>> valleys;
-    for (Index i = 1; i + 1 < ladder_.count(); ++i) {
+    for (Index i = 1; i + 1 < ladder_.size(); ++i) {
       const T score = ladder_[i].score;
       if (score < ladder_[i - 1].score - noise && score <= ladder_[i + 1].score)
         valleys.push_back({score, i});
     }
     List<Keyed<T>> spare = valleys;
-    sort_by_key(valleys.data(), spare.data(), valleys.count());
-    for (Index v = 0; v < std::min<Index>(valleys.count(), most_valleys); ++v) {
+    sort_by_key(valleys.data(), spare.data(), valleys.size());
+    for (Index v = 0; v < std::min<Index>(valleys.size(), most_valleys); ++v) {
       const Index i = valleys[v].index;
       const T walls = std::max(ladder_[i - 1].score, ladder_[i + 1].score) - ladder_[i].score;
       if (ladder_[i].score - std::min(walls, deepest) > best_.score) continue;
@@ -63,10 +63,10 @@ class Selection {
     // Without a degree of freedom left, the residuals are rounding errors too.
     const bool defined =
         criterion_ == Criterion::loo_cv || scores.observations - scores.trace >= T(0.5);
-    for (Index r = 0; r < scores.rss.count() && trial.score < undefined; ++r) {
+    for (Index r = 0; r < scores.rss.size() && trial.score < undefined; ++r) {
       const T score = scores.score(criterion_, r);
       trial.score = defined && is_finite(score)
-                        ? trial.score + std::log(std::max(score, exact)) / T(scores.rss.count())
+                        ? trial.score + std::log(std::max(score, exact)) / T(scores.rss.size())
                         : undefined;
     }
     if (trial.score < best_.score - noise) best_ = trial;
@@ -82,7 +82,7 @@ class Selection {
                                              : shape_.decays() && sample_.rows() > few_rows ? 2
                                                                                             : 4);
     const T top =
-        counting_ ? T(sample_.rows()) : std::log(T(8) * std::sqrt(T(sample_.axes.count())));
+        counting_ ? T(sample_.rows()) : std::log(T(8) * std::sqrt(T(sample_.axes.size())));
     const T bottom = counting_ ? 2 : std::log(T(1e-15));
     if (!counting_) ladder_.push_back(attempt(top + std::log(T(128))));  // a global fit, in effect
     for (T size = top; size >= bottom || ladder_.empty();) {
@@ -98,8 +98,8 @@ class Selection {
 
   /// Whether the fit is so near interpolation that a narrower one cannot be better.
   [[nodiscard]] bool is_past_hope() const {
-    if (ladder_.count() < 3) return false;
-    const Trial &last = ladder_.back(), &before = ladder_[ladder_.count() - 2];
+    if (ladder_.size() < 3) return false;
+    const Trial &last = ladder_.back(), &before = ladder_[ladder_.size() - 2];
     const T share = last.trace / T(distinct_points());
     const bool worsening = last.score >= before.score && last.score > best_.score + T(0.05);
     const bool settled = std::abs(last.score - before.score) <= noise;
@@ -122,9 +122,9 @@ class Selection {
         }
         if (masses(i, 0) > 0) hashes.push_back(hash);
       }
-      const Buffer<Keyed<T>> order = sorted(hashes.data(), hashes.count());
+      const Array<Keyed<T>> order = sorted(hashes.data(), hashes.size());
       Index count = 1;
-      for (Index i = 1; i < hashes.count(); ++i) count += order[i - 1] < order[i] ? 1 : 0;
+      for (Index i = 1; i < hashes.size(); ++i) count += order[i - 1] < order[i] ? 1 : 0;
       return count;
     });
   }

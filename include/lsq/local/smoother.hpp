@@ -45,15 +45,16 @@ class Smoother {
   /// A job whose queries are the sites.
   [[nodiscard]] Job<T> site_job(Request request) const {
     Job<T> at_sites = with_sites(job(sample_.sites().records(), request));
-    at_sites.radii = site_radii_->get([&] { return radii(at_sites); }).data();
+    if (reach_.neighbours > 0)
+      at_sites.radii = site_radii_->get([&] { return radii(at_sites); }).data();
     return at_sites;
   }
 
   [[nodiscard]] Index rank(const Columns<T>& query) const {
     if (!query.is_finite(0)) return 0;
     Job<T> one = with_sites(job(query, {}));
-    const Buffer<T> radius = radii(one);
-    one.radii = radius.data();
+    const Array<T> radius = radii(one);
+    if (reach_.neighbours > 0) one.radii = radius.data();
     return Stiff<T>(one).rank(0);
   }
 
@@ -75,14 +76,14 @@ class Smoother {
   [[nodiscard]] bool is_smooth(Request request) const {
     constexpr Index highest_degree = 4;  // the polynomials on a cell hold no more
     return std::same_as<T, double> && shape_.family == Family::gaussian && reach_.neighbours == 0 &&
-           sample_.is_surface() && sample_.axes.count() <= 2 &&
+           sample_.is_surface() && sample_.axes.size() <= 2 &&
            sample_.model.degree <= highest_degree &&
            request.target != Request::Target::coefficients;
   }
 
   [[nodiscard]] const GaussTransform* transform(const Job<T>& job) const {
     if constexpr (std::same_as<T, double>) {
-      const Index fewest_rows = sample_.axes.count() == 1 ? 10000 : 3000;  // to pay for the tables
+      const Index fewest_rows = sample_.axes.size() == 1 ? 10000 : 3000;  // to pay for the tables
       if (!is_smooth(job.request) || sample_.rows() < fewest_rows) return nullptr;
       if (job.request.variance && weights_->reweighted())
         return nullptr;  // it has no moments of ρ²w
@@ -101,7 +102,7 @@ class Smoother {
     rest.queries = job.queries.select(queries);
     const Answers<T> answers = next(rest);
     for (Index output = 0; output < answers.cols; ++output) {
-      for (Index i = 0; i < queries.count(); ++i)
+      for (Index i = 0; i < queries.size(); ++i)
         job.answer(queries[i], output) = answers(i, output);
     }
   }
@@ -164,24 +165,27 @@ class Smoother {
     if (finite < count || count == 0) {
       Answers<T> answers(count, job.outputs());
       std::fill_n(answers.col(0), count * answers.cols, not_a_number<T>);
-      List<Index> usable = indices({0, count});
-      std::erase_if(usable, [&](Index q) { return !job.queries.is_finite(q); });
+      List<Index> usable;
+      for (Index q = 0; q < count; ++q) {
+        if (job.queries.is_finite(q)) usable.push_back(q);
+      }
+
       job.answers = &answers;
       redo(job, usable, [&](const Job<T>& rest) { return summed(rest); });
       return answers;
     }
     if (count == 1) {
       Answers<T> answers(1, job.outputs());
-      const Buffer<T> radius = radii(job);
-      job.radii = radius.data();
+      const Array<T> radius = radii(job);
+      if (reach_.neighbours > 0) job.radii = radius.data();
       job.answers = &answers;
       answer_sorted(job);
       return answers;
     }
     const Sites<T> order(job.queries, sample_.axes, sample_.model.predictors == 1, 0);
     job.queries = order.records();
-    const Buffer<T> radius = radii(job);
-    job.radii = radius.data();
+    const Array<T> radius = radii(job);
+    if (reach_.neighbours > 0) job.radii = radius.data();
     return spread_back(job, order, count);
   }
 
@@ -198,12 +202,12 @@ class Smoother {
   }
 
   /// The radius of each sorted query, or nothing if it is fixed.
-  [[nodiscard]] Buffer<T> radii(const Job<T>& job) const {
+  [[nodiscard]] Array<T> radii(const Job<T>& job) const {
     if (reach_.neighbours == 0) return {};
     constexpr Index task_size = 1024;
     const Index count = job.queries.rows;
     const Sites<T>& sites = sample_.sites();
-    Buffer<T> out(count);
+    Array<T> out(count);
     parallel_for((count + task_size - 1) / task_size, worth_threads(job, count), [&](Index task) {
       const Range queries{task * task_size, std::min(count, (task + 1) * task_size)};
       neighbour_distances(sites, sample_.rows(), job.queries, queries, reach_.neighbours,
@@ -221,7 +225,7 @@ class Smoother {
   const Sample<T>& sample_;
   const Shape<T>& shape_;
   Reach<T> reach_;
-  std::shared_ptr<Lazy<Buffer<T>>> site_radii_ = std::make_shared<Lazy<Buffer<T>>>();
+  std::shared_ptr<Lazy<Array<T>>> site_radii_ = std::make_shared<Lazy<Array<T>>>();
   Lazy<GaussTransform> transforms_[2];  ///< without variances, and with
 };
 

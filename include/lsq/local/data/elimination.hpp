@@ -22,7 +22,7 @@ class Elimination {
     Index row;
   };
 
-  explicit Elimination(const Model<T>& model) : model_(model), p_(model.active.count()) {}
+  explicit Elimination(const Model<T>& model) : model_(model), p_(model.active.size()) {}
 
   /// Reduces the design rows of the chosen records. A column with nothing left in it but the
   /// rounding of the data gets no pivot.
@@ -61,11 +61,11 @@ class Elimination {
 
   void load(const Anchor<T>& anchor, const Columns<T>& records, const List<Index>& rows) {
     const Monomials& monomials = model_.monomials;
-    m_ = rows.count();
-    entries_.assign(static_cast<std::size_t>(height() * p_), Wide(0));
-    noise_.assign(static_cast<std::size_t>(model_.is_curve() ? 0 : m_ * p_), 0);
-    row_.resize(static_cast<std::size_t>(monomials.size()), Wide(1));
-    row_noise_.resize(static_cast<std::size_t>(monomials.size()), 0);
+    m_ = rows.size();
+    entries_.assign(height() * p_, Wide(0));
+    noise_.assign(model_.is_curve() ? 0 : m_ * p_, 0);
+    row_.assign(monomials.size(), Wide(1));
+    row_noise_.assign(monomials.size(), 0);
     for (Index i = 0; i < m_; ++i) {
       for (Index j = 1; j < monomials.size(); ++j) {
         const auto [parent, f, degree] = monomials[j];

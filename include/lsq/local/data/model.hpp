@@ -54,7 +54,7 @@ class Monomials {
 
   /// How many the model has, and how many there are with their products.
   [[nodiscard]] Index size() const { return size_; }
-  [[nodiscard]] Index products() const { return all_.count(); }
+  [[nodiscard]] Index products() const { return all_.size(); }
   [[nodiscard]] Index product(Index i, Index j) const { return product_[i * size_ + j]; }
   const Monomial& operator[](Index j) const { return all_[j]; }
 
@@ -85,7 +85,7 @@ struct Model {
   T rounding = epsilon<T>;  ///< of the type that the data came in
 
   /// Whether there is one feature, whose distinct values always give independent rows.
-  [[nodiscard]] bool is_curve() const { return polynomial && features.count() == 1; }
+  [[nodiscard]] bool is_curve() const { return polynomial && features.size() == 1; }
 };
 
 /// Offsets t = (z − origin)·scale keep the local sums well conditioned, whatever the units.
@@ -98,11 +98,11 @@ class Anchor {
     T noise;  ///< how far the rounding of the data may have moved an offset
   };
 
-  explicit Anchor(const Model<T>& model) : model_(model), frames_(model.features.count()) {}
+  explicit Anchor(const Model<T>& model) : model_(model), frames_(model.features.size()) {}
 
   /// Anchors at a record, for a window of the given radius.
   void place(const Columns<T>& records, Index row, T radius) {
-    for (Index f = 0; f < frames_.count(); ++f) {
+    for (Index f = 0; f < frames_.size(); ++f) {
       const Feature<T>& feature = model_.features[f];
       const bool narrower = radius > 0 && radius < feature.range * feature.axis_scale;
       set(f, model_.constant >= 0 ? records(row, feature.column) : T(0),
@@ -146,12 +146,12 @@ class Anchor {
 inline bool is_full_polynomial(const List<Term>& terms, List<Index>& predictors, Index& degree) {
   if (terms[0].kind != Term::Kind::constant) return false;
   for (Index j = 1;
-       j < terms.count() && terms[j].kind == Term::Kind::product && terms[j].parent <= 0; ++j) {
+       j < terms.size() && terms[j].kind == Term::Kind::product && terms[j].parent <= 0; ++j) {
     predictors.push_back(terms[j].predictor);
   }
-  const Index d = predictors.count();
-  for (degree = 0; d > 0 && monomial_count(degree, d) < terms.count();) ++degree;
-  bool same = monomial_count(degree, d) == terms.count();
+  const Index d = predictors.size();
+  for (degree = 0; d > 0 && monomial_count(degree, d) < terms.size();) ++degree;
+  bool same = monomial_count(degree, d) == terms.size();
   for_each_monomial(same ? degree : 0, d, [&](Index j, Index parent, Index v) {
     same = same && terms[j].kind == Term::Kind::product &&
            std::max<Index>(terms[j].parent, 0) == parent && terms[j].predictor == predictors[v];

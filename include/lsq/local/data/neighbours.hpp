@@ -38,7 +38,7 @@ struct SquaresKernel {
           const Axis<T>& axis = sites.axes()[a];
           return Coordinates<T>{sites.records().col(axis.column) + first, point[a].low, axis.scale};
         };
-        squared_distances<P>(point.count(), size, place, out + n);
+        squared_distances<P>(point.size(), size, place, out + n);
         n += size;
       }
     }
@@ -74,7 +74,7 @@ class NeighbourSearch {
     if (!covered || (covered_ > 2 * high && !everywhere_)) gather(q, high);
     const Index n = vectorised<SquaresKernel, T>(sites_, runs_, point_, squares_.data());
     const T square = select(squares_.data(), squares_.data() + room_, n, count_, top,
-                            distance_ * distance_, T(point_.count()) / 2);
+                            distance_ * distance_, T(point_.size()) / 2);
     distance_ = std::sqrt(square);
     return square < top;
   }
@@ -85,14 +85,14 @@ class NeighbourSearch {
     covered_ = reach * headroom;
     Index size = sites_.near(point_, covered_, runs_);
     // In many dimensions the tree rules out too little to pay for asking it.
-    everywhere_ = point_.count() > 3 && 4 * size > sites_.count() && reach < 2 * distance_;
+    everywhere_ = point_.size() > 3 && 4 * size > sites_.count() && reach < 2 * distance_;
     if (everywhere_) {
       covered_ = std::numeric_limits<T>::max();
       runs_.assign(1, {0, size = sites_.count()});
     }
     if (size + max_lanes <= room_) return;
     room_ = round_up(size + size / 2, max_lanes) + max_lanes;
-    squares_ = Buffer<T>(2 * room_);
+    squares_ = Array<T>(2 * room_);
   }
 
   const Sites<T>& sites_;
@@ -103,7 +103,7 @@ class NeighbourSearch {
   bool everywhere_ = false;
   List<Interval<T>> point_;
   List<Range> runs_;
-  Buffer<T> squares_;
+  Array<T> squares_;
 };
 
 /// For consecutive sorted queries, the distance to the count-th nearest of `rows` rows, or of

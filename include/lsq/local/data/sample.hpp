@@ -32,7 +32,7 @@ struct Inputs {
 /// zero, the range stands in for it.
 template <class T>
 T trimmed_deviation(const T* x, Index n) {
-  const Buffer<Keyed<T>> items = sorted(x, n);
+  const Array<Keyed<T>> items = sorted(x, n);
   const Index cut = (n + 9) / 10, kept = n - 2 * cut;
   const T range = items[n - 1].key - items[0].key;
   if (kept < 2 || items[cut].key == items[n - 1 - cut].key) return range > 0 ? range : 1;
@@ -80,8 +80,8 @@ class Sample {
 
   /// Whether the model is a polynomial in just the predictors that the kernel sees.
   [[nodiscard]] bool is_surface() const {
-    if (!model.polynomial || model.features.count() != axes.count()) return false;
-    for (Index a = 0; a < axes.count(); ++a) {
+    if (!model.polynomial || model.features.size() != axes.size()) return false;
+    for (Index a = 0; a < axes.size(); ++a) {
       if (model.features[a].column != axes[a].column) return false;
     }
     return true;
@@ -99,7 +99,8 @@ class Sample {
   /// Appends the extents of columns from `first` on, if all their values are finite.
   static bool measure(const Columns<T>& table, Index first, List<Interval<T>>& out) {
     for (Index j = first; j < table.cols; ++j) {
-      if (!find_extent(table.col(j), table.rows, out.emplace_back())) return false;
+      out.push_back({});
+      if (!find_extent(table.col(j), table.rows, out.back())) return false;
     }
     return true;
   }
@@ -137,7 +138,7 @@ class Sample {
 
   [[gnu::cold]] void describe_basis(const Inputs<T>& in) {
     const Index d = model.predictors = records.cols;
-    model.columns = in.terms.count();
+    model.columns = in.terms.size();
     model.rounding = in.rounding;
     List<Index> columns;
     model.polynomial = is_full_polynomial(in.terms, columns, model.degree);
@@ -153,7 +154,7 @@ class Sample {
       const T range = model.constant >= 0 ? high - low : std::max(-low, high);
       model.features.push_back({column, range > 0 ? range : 1});
     }
-    model.monomials = Monomials(model.degree, columns.count());
+    model.monomials = Monomials(model.degree, columns.size());
     for (Index j = model.constant >= 0 ? 0 : 1; j < model.monomials.size(); ++j)
       model.active.push_back(j);
   }
@@ -164,9 +165,9 @@ class Sample {
     records = in.with_design(records);
     if (!given_rows.empty()) given_x = in.with_design(given_x);
     if (!measure(records, d, extents)) {
-      const T* column = records.col(extents.count() - 1);
+      const T* column = records.col(extents.size() - 1);
       const Index row = std::find_if_not(column, column + rows(), is_finite<T>) - column;
-      fail("column ", extents.count() - 1 - d, " of the basis is ", column[row], " in row ",
+      fail("column ", extents.size() - 1 - d, " of the basis is ", column[row], " in row ",
            given_rows.empty() ? row : given_rows[row]);
     }
     List<Index> columns;
@@ -182,10 +183,11 @@ class Sample {
   }
 
   [[gnu::cold]] void describe_distance(const Shape<T>& shape, const Rule& rule,
-                                       std::vector<Index> columns, bool is_design) {
+                                       const std::vector<Index>& chosen, bool is_design) {
     const Index d = model.predictors;
-    if (columns.empty()) columns = indices({0, d});
-    if (rule.widths.size() > 1 && rule.widths.size() != columns.size()) {
+    List<Index> columns = indices({0, chosen.empty() ? d : 0});
+    columns.append(chosen);
+    if (rule.widths.size() > 1 && std::ssize(rule.widths) != columns.size()) {
       fail("the bandwidth has ", rule.widths.size(), " widths but the kernel sees ", columns.size(),
            " predictors");
     }
@@ -197,7 +199,7 @@ class Sample {
         fail("distance_columns names column ", column, " twice");
       T divisor = 1;
       if (rule.widths.size() > 1)
-        divisor = shape.radius(std::min(T(rule.widths.data()[divisors.count()]), shape.endless));
+        divisor = shape.radius(std::min(T(rule.widths.data()[divisors.size()]), shape.endless));
       if (rule.normalized && columns.size() > 1)
         divisor = trimmed_deviation(records.col(column), rows());
       divisors.push_back(divisor);
@@ -227,12 +229,12 @@ class Sample {
 
   [[gnu::cold]] void describe_responses() {
     const List<Index> chosen = spread_rows(63);
-    List<T> values(chosen.count());
+    List<T> values(chosen.size());
     for (Index r = 0; r < y.cols; ++r) {
-      for (Index i = 0; i < chosen.count(); ++i) values[i] = y(chosen[i], r);
-      const T centre = model.constant >= 0 ? median(values.data(), values.count()) : T(0);
+      for (Index i = 0; i < chosen.size(); ++i) values[i] = y(chosen[i], r);
+      const T centre = model.constant >= 0 ? median(values.data(), values.size()) : T(0);
       T spread = 0;
-      for (const T value : values) spread += std::abs(value - centre) / T(values.count());
+      for (const T value : values) spread += std::abs(value - centre) / T(values.size());
       for (Index i = 0; i < rows() && spread == 0; ++i)
         spread = weight(i) > 0 ? std::abs(y(i, r) - centre) : T(0);
       responses.push_back({centre, spread > 0 ? spread : 1});
@@ -247,7 +249,7 @@ class Sample {
     for (const Index size : {4 * model.columns + 4, rows() + 1}) {
       const List<Index> chosen = spread_rows(size);
       anchor.place(records, chosen[0], Shape<T>::endless);
-      elimination.reduce(anchor, records, chosen, List<T>(chosen.count()));
+      elimination.reduce(anchor, records, chosen, List<T>(chosen.size()));
       if (elimination.pivots().size() == model.active.size()) return;
     }
     List<Index> kept;

@@ -41,8 +41,8 @@ class Sites {
   /// With `merge`, records within `tie` of each other, and within two roundings, become one site.
   Sites(const Columns<T>& records, const List<Axis<T>>& axes, bool merge, T tie)
       : axes_(axes), rows_(records.rows), order_(rows_) {
-    const Buffer<Keyed<T>> items =
-        on_line() ? sorted(records.col(axes[0].column), rows_) : Buffer<Keyed<T>>(rows_);
+    const Array<Keyed<T>> items =
+        on_line() ? sorted(records.col(axes[0].column), rows_) : Array<Keyed<T>>(rows_);
     if (!on_line()) {
       for (Index i = 0; i < rows_; ++i) items[i].index = i;
       tree_ = Tree<T>(records, axes, items.data());
@@ -80,7 +80,7 @@ class Sites {
   [[nodiscard]] Index site(Index i) const { return tied() ? site_[i] : i; }
 
   /// With one axis the sites are sorted along it, and there is no tree.
-  [[nodiscard]] bool on_line() const { return axes_.count() == 1; }
+  [[nodiscard]] bool on_line() const { return axes_.size() == 1; }
   [[nodiscard]] const T* line() const { return records_.col(axes_[0].column); }
   /// The same, with an entry for every row.
   [[nodiscard]] const T* line_with_ties() const { return tied() ? with_ties_.data() : line(); }
@@ -161,12 +161,12 @@ class Sites {
       return b - a <= std::min(tie, 2 * epsilon<T> * std::abs(b));
     };
     if (std::adjacent_find(x, x + rows_, same) == x + rows_) return;
-    site_ = Buffer<Index>(rows_);
-    with_ties_ = Buffer<T>(rows_);
+    site_ = Array<Index>(rows_);
+    with_ties_ = Array<T>(rows_);
     List<Index> firsts(1);
     for (Index i = 0; i < rows_; ++i) {
       if (!same(x[firsts.back()], x[i])) firsts.push_back(i);
-      site_[i] = firsts.count() - 1;
+      site_[i] = firsts.size() - 1;
       with_ties_[i] = x[firsts.back()];
     }
     records_ = records_.select(firsts);
@@ -175,8 +175,8 @@ class Sites {
   List<Axis<T>> axes_;
   Index rows_;
   Columns<T> records_;
-  Buffer<Index> order_, site_;
-  Buffer<T> with_ties_;
+  Array<Index> order_, site_;
+  Array<T> with_ties_;
   Tree<T> tree_;
   Interval<T> hole_{};
   std::unique_ptr<std::atomic<bool>> reached_hole_;

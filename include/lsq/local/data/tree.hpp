@@ -73,7 +73,7 @@ class Tree {
   /// Splits at powers of two, and goes on inside the leaves: any aligned run is then compact.
   void build(const Columns<T>& records, Keyed<T>* items, Range points, bool stored) {
     constexpr Index unordered = 4;
-    const Index node = nodes_.count();
+    const Index node = nodes_.size();
     if (stored) nodes_.push_back({points});
     const T* widest = nullptr;
     T most = -1;
@@ -97,7 +97,7 @@ class Tree {
     std::nth_element(items + points.begin, items + middle, items + points.end);
     const bool branches = points.size() > leaf;
     build(records, items, {points.begin, middle}, branches);
-    if (branches) nodes_[node].right = nodes_.count();
+    if (branches) nodes_[node].right = nodes_.size();
     build(records, items, {middle, points.end}, branches);
   }
 
@@ -105,9 +105,9 @@ class Tree {
   template <class Side>
   [[nodiscard]] T squared(Index node, const Interval<T>* box, const Side& side) const {
     T total = 0;
-    for (Index a = 0; a < axes_.count(); ++a) {
+    for (Index a = 0; a < axes_.size(); ++a) {
       const T length =
-          std::max(T(0), side(boxes_[node * axes_.count() + a], box[a])) * axes_[a].scale;
+          std::max(T(0), side(boxes_[node * axes_.size() + a], box[a])) * axes_[a].scale;
       total += length * length;
     }
     return total;

@@ -24,7 +24,7 @@ class Batch {
   explicit Batch(const Job<T>& job)
       : anchor(job.model()),
         job_(job),
-        p_(job.model().active.count()),
+        p_(job.model().active.size()),
         size_(job.model().monomials.size()),
         sum_rows_(job.channels() + size_ + (job.request.variance ? job.channels(2) + size_ : 0)),
         memory_((sum_rows_ + job.targets() * size_ + job.outputs()) * batch_size +
@@ -264,7 +264,7 @@ class Batch {
 
   const Job<T>& job_;
   Index p_, size_, sum_rows_;
-  Buffer<N> memory_;
+  Array<N, 1024> memory_;
   List<T> bounds_;
   Group group_;
 };

@@ -19,9 +19,9 @@ class Block {
   explicit Block(const Job<T>& job)
       : job_(job),
         sites_(*job.sites),
-        axes_(sites_.axes().count()),
+        axes_(sites_.axes().size()),
         stride_(round_up(std::min(capacity, sites_.count()), max_lanes) + max_lanes),
-        memory_((axes_ + job.model().features.count() + job.channels() + 1 + max_lanes) * stride_),
+        memory_((axes_ + job.model().features.size() + job.channels() + 1 + max_lanes) * stride_),
         robustness_(job.request.variance ? job.weights.site_robustness() : nullptr) {}
 
   /// Loads the runs block by block and calls use() on each. Without `products`, only the channels
@@ -54,7 +54,7 @@ class Block {
     return std::same_as<N, T> ? round_up(size_, max_lanes) : size_;
   }
   [[nodiscard]] N* position(Index axis) const { return memory_.data() + axis * stride_; }
-  [[nodiscard]] N* channel(Index c) const { return offset(job_.model().features.count() + c); }
+  [[nodiscard]] N* channel(Index c) const { return offset(job_.model().features.size() + c); }
   /// A factor for sums of K², or null.
   [[nodiscard]] N* robustness() const {
     return robustness_ != nullptr ? scratch(max_lanes) : nullptr;
@@ -114,7 +114,7 @@ class Block {
         const T* x = records.col(block.sites_.axes()[a].column);
         copy<P>(block, x, block.position(a), 0, 1, x[block.pieces_[0].begin]);
       }
-      for (Index f = 0; f < model.features.count() && products; ++f) {
+      for (Index f = 0; f < model.features.size() && products; ++f) {
         copy<P>(block, records.col(model.features[f].column), block.offset(f), anchor[f].origin,
                 anchor[f].scale, 0);
       }
@@ -176,7 +176,7 @@ class Block {
   const Sites<T>& sites_;
   Index axes_;
   Index stride_;  ///< not a power of two, so that rows do not meet in the cache
-  Buffer<N> memory_;
+  Array<N, 1024> memory_;
   const T* robustness_;
   List<Range> pieces_;
   Index size_ = 0;

@@ -27,7 +27,7 @@ class Core {
         starts_(job.channels(series.power)) {
     std::fill_n(terms(), series.terms * batch_size, N(0));
     const Index products = job.response_channel(0), size = job.model().monomials.size();
-    for (Index c = 0; c < starts_.count(); ++c) {
+    for (Index c = 0; c < starts_.size(); ++c) {
       starts_[c] = !shared_       ? c * length_
                    : c < products ? c
                                   : (1 + (c - products) / size) * length_ + (c - products) % size;
@@ -203,7 +203,7 @@ class Core {
   const Job<T>& job_;
   bool shared_;
   Index stems_, needed_, length_;  ///< moments a stem: those in use, and room for whole packs
-  Buffer<N> memory_;
+  Array<N> memory_;
   List<Index> starts_;  ///< where the moments of each channel start
   T origin_ = 0, scale_ = 1;
   Range sites_;

@@ -34,10 +34,10 @@ class Curve {
   /// The queries whose answers `fit` needs.
   [[nodiscard]] Columns<double> nodes() const {
     Columns<double> nodes;
-    double* x = nodes.allocate(chosen_.count() * cell_terms, 1);
+    double* x = nodes.allocate(chosen_.size() * cell_terms, 1);
     for (Index i = 0; i < cell_terms; ++i) {
       const double offset = cell_node(i) * cells_.width / 2;
-      for (Index c = 0; c < chosen_.count(); ++c)
+      for (Index c = 0; c < chosen_.size(); ++c)
         x[c * cell_terms + i] = cells_.centre(chosen_[c]) + offset;
     }
     return nodes;
@@ -46,9 +46,9 @@ class Curve {
   /// Keeps the cells on which the answers at the nodes lie on a polynomial.
   void fit(const Columns<double>& nodes, const Answers<double>& answers) {
     const Index size = job_.outputs() * cell_terms;
-    polynomials_ = Buffer<double>((chosen_.count() + 1) * size);
+    polynomials_ = Array<double>((chosen_.size() + 1) * size);
     std::fill_n(polynomials_.data(), size, 0.0);  // slot 0 stands for no polynomial
-    for (Index c = 0; c < chosen_.count(); ++c) {
+    for (Index c = 0; c < chosen_.size(); ++c) {
       double s[cell_terms];  // where the nodes are after rounding
       for (Index i = 0; i < cell_terms; ++i)
         s[i] = (nodes(c * cell_terms + i, 0) - cells_.centre(chosen_[c])) * 2 / cells_.width;
@@ -78,12 +78,12 @@ class Curve {
     constexpr Index task_size = 1 << 16;
     const Index count = job_.queries.rows;
     if (slots_.empty()) return indices({0, count});
-    List<List<Index>> failed((count + task_size - 1) / task_size);
-    parallel_for(failed.count(), true, [&](Index task) {
+    std::vector<List<Index>> failed(static_cast<std::size_t>((count + task_size - 1) / task_size));
+    parallel_for(std::ssize(failed), true, [&](Index task) {
       const Range queries{task * task_size, std::min(count, (task + 1) * task_size)};
       const Index whole = queries.end - queries.size() % max_lanes;
-      vectorised<Evaluate, double>(*this, Range{queries.begin, whole}, failed[task]);
-      Evaluate::run<Pack<double, 1>>(*this, Range{whole, queries.end}, failed[task]);
+      vectorised<Evaluate, double>(*this, Range{queries.begin, whole}, failed.data()[task]);
+      Evaluate::run<Pack<double, 1>>(*this, Range{whole, queries.end}, failed.data()[task]);
     });
     return joined(failed);
   }
@@ -140,7 +140,7 @@ class Curve {
   const double* x_;
   Cells cells_;
   List<Index> slots_, chosen_;
-  Buffer<double> polynomials_;
+  Array<double> polynomials_;
 };
 
 }  // namespace lsq::detail::local

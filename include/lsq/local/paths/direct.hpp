@@ -42,12 +42,12 @@ class Direct {
       answer_near(group.first(half), failed);
       answer_near(group.subspan(half), failed);
     };
-    const T widest = shape.decays() || sites_.axes().count() > 2 ? wide_spread : narrow_spread;
+    const T widest = shape.decays() || sites_.axes().size() > 2 ? wide_spread : narrow_spread;
     if (group.size() > 1 && spread >= radius.low * widest) return halve();
 
     const Keyed<T> nearest = sites_.nearest(job_.queries, middle, box_);
     if (radius.low == 0 || !batch_.lift_for(nearest.key / radius.high)) {
-      failed.insert(failed.end(), group.begin(), group.end());
+      failed.append(group);
       return;
     }
     if (group.size() > 1 && batch_.lift > 0) return halve();  // each needs a lift of its own

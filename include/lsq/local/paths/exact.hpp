@@ -11,7 +11,8 @@ namespace lsq::detail::local {
 
 template <class T>
 bool can_sweep(const Job<T>& job) {
-  return job.sample.axes.count() == 1 && job.shape.family != Family::custom;
+  return job.sample.axes.size() == 1 && job.shape.family != Family::custom &&
+         job.sites->count() >= fewest_swept;
 }
 
 /// Sweeps the groups that are worth it, and appends the rest to `skipped`.
@@ -24,7 +25,7 @@ void sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, bool caref
     const Index size =
         group_size(job, careful, std::ssize(queries), [&](Index i) { return queries.data()[i]; });
     const Group group = queries.first(static_cast<std::size_t>(size));
-    if (!sweeper.answer(group, failed)) skipped.insert(skipped.end(), group.begin(), group.end());
+    if (!sweeper.answer(group, failed)) skipped.append(group);
     queries = queries.subspan(group.size());
   }
 }
@@ -37,12 +38,12 @@ void sweep_wide(const Job<T>& job, List<Index>& open) {
   Batch<T, Wide<T>> batch(job);
   List<Index> skipped;
   std::sort(open.begin(), open.end());
-  for (Index before = 2 * open.count(); 8 * open.count() < 7 * before;) {
-    before = open.count();
+  for (Index before = 2 * open.size(); 8 * open.size() < 7 * before;) {
+    before = open.size();
 
     sweep(job, block, batch, false, std::exchange(open, {}), skipped, open);
   }
-  open.insert(open.end(), skipped.begin(), skipped.end());
+  open.append(skipped);
 }
 
 template <class T>
@@ -58,7 +59,7 @@ void answer_range(const Job<T>& job, Range range) {
   }
   direct.answer(open, false, failed);
   // On a line, only a few are retried alone: the wide sweep takes many in linear time.
-  if (!can_sweep(job) || failed.count() <= batch_size) {
+  if (!can_sweep(job) || failed.size() <= batch_size) {
     direct.answer(std::exchange(failed, {}), true, failed);
   }
   if (can_sweep(job) && !failed.empty()) sweep_wide(job, failed);
@@ -88,7 +89,7 @@ void answer_sorted(const Job<T>& job) {
         can_sweep(job) ? group_size(job, false, count - end, [&](Index i) { return end + i; }) : 1;
     if (end == count || end - cuts.back() >= task_size) cuts.push_back(end);
   }
-  parallel_for(cuts.count() - 1, worth_threads(job, count), [&](Index task) {
+  parallel_for(cuts.size() - 1, worth_threads(job, count), [&](Index task) {
     answer_range(job, {cuts[task], cuts[task + 1]});
   });
 }

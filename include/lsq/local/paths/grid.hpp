@@ -27,7 +27,7 @@ class Grid {
   explicit Grid(const Job<double>& job) : cutoff(job.shape.cutoff(0, job.depth())) {
     // A cell costs as much as this many rows on the other paths.
     const Sample<double>& sample = job.sample;
-    const Index dimensions = sample.axes.count(), rows_a_cell = dimensions == 1 ? 48 : 16;
+    const Index dimensions = sample.axes.size(), rows_a_cell = dimensions == 1 ? 48 : 16;
     const double most_cells = static_cast<double>(sample.rows() / rows_a_cell);
     double needed = 1;
     for (const auto& [column, scale] : sample.axes)
@@ -39,7 +39,7 @@ class Grid {
       return;
 
     stems = 1 + job.responses();
-    moments_ = Buffer<double>(stems * down.cells.count * down.terms * stride());
+    moments_ = Array<double>(stems * down.cells.count * down.terms * stride());
     std::fill_n(moments_.data(), stems * down.cells.count * down.terms * stride(), 0.0);
     weight = vectorised<Bin, double>(*this, job);
   }
@@ -100,7 +100,7 @@ class Grid {
       const Index n = sample.rows(), terms = grid.down.terms, stride = grid.stride();
       const double *weights = job.weights.data(), weight_scale = job.weights.scale();
       const Index stems = grid.stems, stem_step = terms * stride, row_step = stems * stem_step;
-      const Buffer<double> buffer(stems * P::size);
+      const Array<double> buffer(stems * P::size);
       double *values = buffer.data(), *table = grid.moments(0, 0);
       P total = 0;
       for (Index first = 0; first < n; first += P::size) {
@@ -139,7 +139,7 @@ class Grid {
     }
   };
 
-  Buffer<double> moments_;
+  Array<double> moments_;
 };
 
 }  // namespace lsq::detail::local

@@ -68,7 +68,7 @@ struct Job {
   /// 1/√(radius·range). Where it is 0, the size of the target row serves.
   [[nodiscard]] T unit(const Anchor<T>& anchor) const {
     if (request.target == Request::Target::value) return 1;
-    for (Index f = 0; f < model().features.count() && request.target == Request::Target::derivative;
+    for (Index f = 0; f < model().features.size() && request.target == Request::Target::derivative;
          ++f) {
       const Feature<T>& feature = model().features[f];
       if (feature.column == request.predictor)
@@ -123,7 +123,7 @@ struct Job {
     // A Taylor coefficient of monomial j: about the query for a slope, about 0 for a coefficient.
     const bool slope = request.target == Request::Target::derivative;
     N entry(slope ? 0 : 1), product(1);
-    for (Index f = 0; f < model().features.count(); ++f) {
+    for (Index f = 0; f < model().features.size(); ++f) {
       const Index column = model().features[f].column, power = monomials.power(j, f);
       const Index order = slope ? Index{column == request.predictor} : monomials.power(target, f);
       if (order > power) return N(0);

@@ -40,7 +40,7 @@ class Stiff {
       if (!job_.request.variance) continue;
       T variance = 0;
       const T* robustness = job_.weights.site_robustness();
-      for (Index i = 0; i < rows_.count(); ++i) {
+      for (Index i = 0; i < rows_.size(); ++i) {
         variance += kernel_[i].hi * (kernel_[i].hi / mass(rows_[i])) *
                     (robustness != nullptr ? robustness[rows_[i]] : 1);
       }
@@ -50,7 +50,7 @@ class Stiff {
   }
 
   /// The number of columns that the fit at query q uses.
-  [[nodiscard]] Index rank(Index q) { return prepare(q, {}) ? elimination_.pivots().count() : 0; }
+  [[nodiscard]] Index rank(Index q) { return prepare(q, {}) ? elimination_.pivots().size() : 0; }
 
   /// The residuals at site q of a fit without one of its rows, whose centred responses come in.
   void leave_out(Index q, T weight, T* residuals) {
@@ -59,7 +59,7 @@ class Stiff {
     const Index own = std::find(rows_.begin(), rows_.end(), q) - rows_.begin();
     for (Index r = 0; r < job_.responses(); ++r) {
       T fitted = found ? value(r) : not_a_number<T>;
-      if (own < rows_.count()) {  // the mean of the site moves away from the row
+      if (own < rows_.size()) {  // the mean of the site moves away from the row
         fitted += kernel_[own].hi * (masses_.means(q, r) - residuals[r]) * weight / mass(q);
       }
       residuals[r] -= fitted;
@@ -114,11 +114,11 @@ class Stiff {
 
   /// Takes in sites until the rank is full and all the rest cannot move the lightest pivot.
   void cover_tail(Index q) {
-    const Index p = job_.model().active.count();
+    const Index p = job_.model().active.size();
     for (T reach = distance_to(q, 2 * p + 4);;) {
       const Index seen = gather(q, reach);
       if (seen == sites_.count()) return;
-      if (rows_.empty() || elimination_.pivots().count() < p) {
+      if (rows_.empty() || elimination_.pivots().size() < p) {
         reach = std::max(reach * Sites<T>::slack, distance_to(q, 4 * seen + 1));
         continue;
       }
@@ -130,7 +130,7 @@ class Stiff {
 
   /// How far −log K must rise from the nearest site before all the weight is negligible.
   [[nodiscard]] T needed_depth(T reach) {
-    bounds_.resize(target_.size());
+    bounds_.assign(target_.size());
     // Beyond this reach the kernel falls faster than any monomial grows.
     anchor_.bounds(4 * (reach + radius_ * job_.depth()), bounds_.data());
     T depth = 0;
@@ -196,9 +196,9 @@ class Stiff {
   /// columns, so it needs no pivoting.
   void factorise() {
     const auto& pivots = elimination_.pivots();
-    const Index m = rows_.count(), rank = pivots.count();
-    weighted_.assign(static_cast<std::size_t>(m * rank), Wide(0));
-    lu_.assign(static_cast<std::size_t>(rank * rank), Wide(0));
+    const Index m = rows_.size(), rank = pivots.size();
+    weighted_.assign(m * rank, Wide(0));
+    lu_.assign(rank * rank, Wide(0));
     for (Index j = 0; j < rank; ++j) {
       const auto [column, pivot] = pivots[j];
       for (Index i = 0; i < m; ++i) {
@@ -220,7 +220,7 @@ class Stiff {
 
   void form_kernel(Index q, Index target) {
     const auto& pivots = elimination_.pivots();
-    const Index m = rows_.count(), rank = pivots.count();
+    const Index m = rows_.size(), rank = pivots.size();
     job_.target_rows(anchor_, {&q, 1}, target, target_.data(), 1);
     z_.assign(pivots.size(), Wide(0));
     for (Index j = 0; j < rank; ++j) {
@@ -238,14 +238,14 @@ class Stiff {
 
   [[nodiscard]] T value(Index response) const {
     Wide total(0);
-    for (Index i = 0; i < rows_.count(); ++i)
+    for (Index i = 0; i < rows_.size(); ++i)
       total += kernel_[i] * Wide(masses_.means(rows_[i], response));
     return total.hi;
   }
 
   /// The equivalent kernel at the query's own site, per unit of weight. NaN if it has none.
   [[nodiscard]] T leverage(Index q) const {
-    for (Index i = 0; i < rows_.count(); ++i) {
+    for (Index i = 0; i < rows_.size(); ++i) {
       bool same = true;
       for (Index j = 0; j < job_.model().predictors && same; ++j) {
         const T x = job_.queries(q, j);

@@ -10,6 +10,9 @@
 
 namespace lsq::detail::local {
 
+/// Sites in a window below which moments do not pay.
+inline constexpr Index fewest_swept = 48;
+
 /// How many of the sorted queries query(0) … query(count − 1) may share an anchor and an envelope.
 /// A `careful` sweep, for queries that failed, takes narrower groups, seeks better anchors and
 /// shares no windows.
@@ -76,7 +79,7 @@ class Sweep {
     // solve.
     constexpr std::size_t fewest_queries = extended ? 1 : 6;
     const Shape<T>& shape = job_.shape;
-    const Index fewest_sites = extended || shape.decays() ? 48 : 160;
+    const Index fewest_sites = extended || shape.decays() ? fewest_swept : 3 * fewest_swept;
     const Index middle = group[group.size() / 2];
     const T radius = job_.radius(middle);
     if (group.size() < fewest_queries || radius == 0) return false;
@@ -110,7 +113,7 @@ class Sweep {
     if (extended && shape.decays() && !converges(group, window)) {
       if (group.size() == 1) return false;
       for (const Group half : {group.first(group.size() / 2), group.subspan(group.size() / 2)}) {
-        if (!answer(half, failed)) failed.insert(failed.end(), half.begin(), half.end());
+        if (!answer(half, failed)) failed.append(half);
       }
       return true;
     }

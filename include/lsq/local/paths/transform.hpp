@@ -62,7 +62,7 @@ class Transfer {
  private:
   Grid::Side side_;
   Index count_, stride_;
-  Buffer<double> rows_;
+  Array<double> rows_;
   List<double> envelope_;
 };
 
@@ -80,7 +80,7 @@ class Expansion {
         height_(grid.down.cells.count * grid.down.terms + max_lanes),
         partial_(stems_ * across_.count() * height_),
         done_(grid.down.cells.count, std::numeric_limits<Index>::min()),
-        nearby_(done_.count()),
+        nearby_(done_.size()),
         moments_(stems_ * down_.count() * width_),
         terms_(2 * series_terms * batch_size) {}
 
@@ -101,7 +101,7 @@ class Expansion {
 
   /// Fills the batch's sums. `offsets` holds its queries' t, and then their t′.
   void add_to(Batch<double>& batch, const double* offsets) const {
-    for (Index axis = 0; axis < job_.sample.axes.count(); ++axis) {
+    for (Index axis = 0; axis < job_.sample.axes.size(); ++axis) {
       const Series<double> series{.power = power_,
                                   .inverse = 1 / (axis == 0 ? grid_.across : grid_.down).radius};
       alignas(64) double iotas[batch_size];
@@ -195,10 +195,10 @@ class Expansion {
   const Transfer &across_, &down_;
   int power_;
   Index stems_, width_, height_;
-  Buffer<double> partial_;
+  Array<double> partial_;
   List<Index> done_;
   List<double> nearby_;
-  Buffer<double> moments_, terms_;
+  Array<double> moments_, terms_;
   double weight_ = 0;
 };
 
@@ -222,7 +222,7 @@ class GaussTransform {
                   row = grid_.down.terms == 1 ? 0 : served_cell(grid_.down, job, q);
       keys[q] = column < 0 || row < 0 ? -1 : static_cast<double>(column * rows + row);
     }
-    const Buffer<Keyed<double>> order = sorted(keys.data(), count);
+    const Array<Keyed<double>> order = sorted(keys.data(), count);
 
     constexpr Index task_size = 4096;
     List<Index> cuts(1);
@@ -231,9 +231,9 @@ class GaussTransform {
       if (i == count || (i - cuts.back() >= task_size && column(i) != column(i - 1)))
         cuts.push_back(i);
     }
-    List<List<Index>> failed(cuts.count() - 1);
-    parallel_for(failed.count(), true, [&](Index task) {
-      answer(job, order.data() + cuts[task], order.data() + cuts[task + 1], failed[task]);
+    std::vector<List<Index>> failed(static_cast<std::size_t>(cuts.size() - 1));
+    parallel_for(std::ssize(failed), true, [&](Index task) {
+      answer(job, order.data() + cuts[task], order.data() + cuts[task + 1], failed.data()[task]);
     });
     return joined(failed);
   }
@@ -267,7 +267,7 @@ class GaussTransform {
       batch.start({queries, static_cast<std::size_t>(count)});
 
       alignas(64) double offsets[2 * batch_size] = {};
-      for (Index axis = 0; axis < job.sample.axes.count(); ++axis) {
+      for (Index axis = 0; axis < job.sample.axes.size(); ++axis) {
         const Grid::Side& side = *sides[axis];
         batch.anchor.set(axis, side.cells.centre(cell[axis]), 1 / side.cells.width);
         for (Index i = 0; i < count; ++i) {

@@ -36,7 +36,7 @@ List<Index> deal(Index n, const Item& item, Interval<T> span, Index buckets, Key
   for (Index i = 0; i < n; ++i) ++next[bucket(item(i).key) + 1];
   for (Index b = 0; b < buckets; ++b) next[b + 1] += next[b];
   for (Index i = 0; i < n; ++i) out[next[bucket(item(i).key)]++] = item(i);
-  next.pop_back();
+  next.resize(buckets);
   return next;
 }
 
@@ -77,8 +77,8 @@ void sort_by_key(Keyed<T>* items, Keyed<T>* spare, Index n, int depth = 0) {
 
 /// The values with their places, in rising order. All must be finite.
 template <class T>
-Buffer<Keyed<T>> sorted(const T* values, Index n) {
-  Buffer<Keyed<T>> items(n);
+Array<Keyed<T>> sorted(const T* values, Index n) {
+  Array<Keyed<T>> items(n);
   const auto item = [&](Index i) { return Keyed<T>{values[i], i}; };
   List<Index> ends;
   if (n > items_in_cache) {  // the span of a sample leaves out the far tails, which waste buckets
@@ -92,10 +92,10 @@ Buffer<Keyed<T>> sorted(const T* values, Index n) {
     ends.push_back(n);
   }
   Index largest = 0;
-  for (Index b = 0, begin = 0; b < ends.count(); begin = ends[b++])
+  for (Index b = 0, begin = 0; b < ends.size(); begin = ends[b++])
     largest = std::max(largest, ends[b] - begin);
-  const Buffer<Keyed<T>> spare(largest);
-  for (Index b = 0, begin = 0; b < ends.count(); begin = ends[b++])
+  const Array<Keyed<T>> spare(largest);
+  for (Index b = 0, begin = 0; b < ends.size(); begin = ends[b++])
     sort_by_key(items.data() + begin, spare.data(), ends[b] - begin);
   return items;
 }
@@ -142,9 +142,9 @@ Interval<T> densest(const T* values, Index n, T length) {
   for (Index i = 0; i < n; i += n / sample_size + 1) {
     if (is_finite(values[i])) sample.push_back(values[i]);
   }
-  const Buffer<Keyed<T>> items = sorted(sample.data(), sample.count());
+  const Array<Keyed<T>> items = sorted(sample.data(), sample.size());
   Interval<T> best{0, 0};
-  for (Index begin = 0, end = 0, most = -1; end < sample.count(); ++end) {
+  for (Index begin = 0, end = 0, most = -1; end < sample.size(); ++end) {
     while (items[end].key - items[begin].key > length) ++begin;
     if (end - begin <= most) continue;
     most = end - begin;

@@ -5,8 +5,10 @@
 #include <mutex>
 
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "lsq/detail/buffer.hpp"
 #include "lsq/detail/simd.hpp"
 
 #if defined(__linux__)
@@ -15,19 +17,31 @@
 
 namespace lsq::detail::local {
 
+/// A growing list, off the heap while it is short.
 template <class T>
-struct List : std::vector<T> {
+class List : public Buffer<T, Index{128 / sizeof(T)}> {
+ public:
   List() = default;
-  explicit List(Index n, const T& value = T())
-      : std::vector<T>(static_cast<std::size_t>(n), value) {}
+  explicit List(Index n, const T& value = T()) { assign(n, value); }
 
-  [[nodiscard]] Index count() const { return static_cast<Index>(this->size()); }
-  T& operator[](Index i) { return this->data()[i]; }
-  const T& operator[](Index i) const { return this->data()[i]; }
+  void assign(Index n, const T& value = T()) {
+    this->resize(n);
+    std::fill(this->begin(), this->end(), value);
+  }
+  void append(std::span<const T> more) {
+    this->resize(this->size() + std::ssize(more));
+    std::copy_backward(more.begin(), more.end(), this->end());
+  }
+  void clear() { this->resize(0); }
+
+  [[nodiscard]] bool empty() const { return this->size() == 0; }
+  [[nodiscard]] T& back() { return this->end()[-1]; }
+  [[nodiscard]] const T& back() const { return this->end()[-1]; }
 };
 
 /// Asks Linux for huge pages under a large block. Faulting in small ones takes as long as a fit.
-inline void advise([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+[[gnu::noinline]] inline void advise([[maybe_unused]] void* block,
+                                     [[maybe_unused]] std::size_t bytes) {
 #if defined(__linux__)
   constexpr std::size_t huge_page = std::size_t{1} << 21U;
   if (bytes >= 2 * huge_page && std::align(huge_page, 0, block, bytes) != nullptr) {
@@ -36,26 +50,19 @@ inline void advise([[maybe_unused]] void* block, [[maybe_unused]] std::size_t by
 #endif
 }
 
-/// Uninitialised memory that starts on a cache line, so that no pack straddles two.
-template <class T>
-class Buffer {
+/// Uninitialised numbers that start on a cache line, so that no pack straddles two. Like a pointer,
+/// a const Array gives access to write.
+template <class T, Index Inline = 32>
+class Array {
  public:
-  Buffer() = default;
-  [[gnu::noinline]] explicit Buffer(Index n) {
-    constexpr std::size_t line = 64;
-    std::size_t bytes = static_cast<std::size_t>(n) * sizeof(T) + line;
-    block_.reset(new std::byte[bytes]);
-    void* start = block_.get();
-    data_ = static_cast<T*>(std::align(line, 0, start, bytes));
-    advise(start, bytes);
-  }
+  Array() = default;
+  explicit Array(Index n) : buffer_(n) { advise(data(), static_cast<std::size_t>(n) * sizeof(T)); }
 
-  [[nodiscard]] T* data() const { return data_; }
-  T& operator[](Index i) const { return data_[i]; }
+  [[nodiscard]] T* data() const { return buffer_.data(); }
+  T& operator[](Index i) const { return data()[i]; }
 
  private:
-  std::unique_ptr<std::byte[]> block_;
-  T* data_ = nullptr;
+  mutable Buffer<T, Inline, 64> buffer_;
 };
 
 /// A column-major table of results, in a vector that can be handed to the user as it is.
@@ -101,7 +108,7 @@ struct Columns {
     rows = row_count;
     cols = col_count;
     stride = round_up(rows, max_lanes) + max_lanes;
-    auto buffer = std::make_shared<Buffer<T>>(stride * cols);
+    auto buffer = std::make_shared<Array<T>>(stride * cols);
     T* fresh = buffer->data();
     for (Index j = 0; j < cols; ++j) std::fill_n(fresh + j * stride + rows, stride - rows, T(0));
     data = fresh;
@@ -111,7 +118,7 @@ struct Columns {
 
   [[nodiscard]] Columns select(const List<Index>& chosen) const {
     Columns part;
-    T* out = part.allocate(chosen.count(), cols);
+    T* out = part.allocate(chosen.size(), cols);
     for (Index j = 0; j < cols; ++j, out += part.stride) {
       for (Index i = 0; i < part.rows; ++i) out[i] = (*this)(chosen[i], j);
     }
@@ -129,13 +136,13 @@ struct Range {
 
 inline List<Index> indices(Range range) {
   List<Index> all(range.size());
-  for (Index i = 0; i < all.count(); ++i) all[i] = range.begin + i;
+  for (Index i = 0; i < all.size(); ++i) all[i] = range.begin + i;
   return all;
 }
 
-inline List<Index> joined(const List<List<Index>>& parts) {
+inline List<Index> joined(const std::vector<List<Index>>& parts) {
   List<Index> all;
-  for (const List<Index>& part : parts) all.insert(all.end(), part.begin(), part.end());
+  for (const List<Index>& part : parts) all.append(part);
   return all;
 }
 
