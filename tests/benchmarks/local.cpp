@@ -1,6 +1,10 @@
 // The local rows of the main table.
 #include "local.hpp"
 
+#if defined(_OPENMP)
+#include <omp.h>
+#endif
+
 using namespace bench;
 
 namespace {
@@ -131,3 +135,38 @@ BENCH_CASE(table, 16, "bandwidth") {
          {best_time([&] { return lsq::lwr(x, y); }), ours / least - 1}, "R `np::npregbw`",
          {theirs.seconds, its / least - 1}, 100);
 }
+
+// The right panel of the plot of time against n.
+BENCH_CASE(sweep, 30, "scaling") {
+  for (Index n = 10; n <= 10'000'000; n *= 10) {
+    Problem problem(uniform(n));
+    problem.width = std::max(0.02, 2.0 / static_cast<double>(n));
+    const VectorXd x = problem.x, y = problem.y;
+    const std::string job = "`lwr` at all its points, n = " + std::to_string(n);
+    const Result ours{
+        best_time([&] { return lsq::lwr(x, y, lsq::gaussian(problem.width)).fitted(); })};
+    const std::string binned =
+        "approx(locpoly(x, y, degree = 1, bandwidth = " + std::to_string(problem.width) +
+        "), xout = x)$y";
+    if (n <= 100'000)
+      report(job, ours, "plain Eigen loop", {problem.plain(lsq::linear(), x).seconds});
+    report(job, ours, "R locpoly, binned", {in_r(problem, "KernSmooth", binned).seconds});
+  }
+}
+
+#if defined(_OPENMP)
+BENCH_CASE(sweep, 31, "threads") {
+  const auto two_against_one = [](const std::string& job, const auto& call) {
+    omp_set_num_threads(2);
+    const double two = best_time(call);
+    omp_set_num_threads(1);
+    report(job + ", two threads", {two}, "one thread", {best_time(call)}, 1.7);
+  };
+  const Problem plane(uniform(100'000, 2)), space(uniform(4000, 8));
+  two_against_one("`loess`, 2-D, 1e5 points", [&] {
+    return lsq::loess(plane.x, plane.y.col(0), {0.05, 1}).fitted();
+  });
+  two_against_one("`lwr` Gaussian, 8 predictors, 4000 points",
+                  [&] { return lsq::lwr(space.x, space.y.col(0), lsq::gaussian(0.4)).fitted(); });
+}
+#endif
