@@ -118,6 +118,16 @@ TEST_CASE("no bandwidth on a fine scale beats the search") {
   }
 }
 
+TEST_CASE("a search of many rows finds a faint ripple far below the first valley") {
+  Random random(8);
+  const VectorXd x = random.uniform(24'000);
+  const VectorXd y = (3 * x).array().sin() + 0.3 * (3000 * x).array().sin() +
+                     0.3 * random.normal(x.size()).array();
+  const auto fit = lsq::lwr(x, y);
+  for (const double k : {1.5e-4, 2e-4, 3e-4, 0.03})
+    CHECK(fit.loo_cv() <= lsq::lwr(x, y, lsq::gaussian(k)).loo_cv());
+}
+
 TEST_CASE("a search scales several predictors, and its result can be used again") {
   Random random(3);
   const MatrixXd x = random.uniform(300, 2), stretched = x * vec({1e-3, 1e6}).asDiagonal();

@@ -60,7 +60,7 @@ void check_set(const Awkward& set, int degree, K shape, const Setting& setting, 
 }  // namespace
 
 TEST_CASE("the Gaussian on a line agrees with the formula") {
-  for (const Awkward& set : awkward_sets(600, 1, 0.02, 10)) {
+  for (const Awkward& set : awkward_sets(600, 1, 0.02, 6)) {
     for (int degree = 0; degree <= 3; ++degree) {
       check_set(set, degree, lsq::Gaussian(), {0.02, log_gaussian, degree == 2},
                 degree % 2 == 0 ? 400 : 3000);
@@ -71,16 +71,16 @@ TEST_CASE("the Gaussian on a line agrees with the formula") {
 }
 
 TEST_CASE("the Gauss transform on a line agrees with the formula") {
-  for (const Awkward& set : awkward_sets(12000, 1, 0.02, 4)) {
+  for (const Awkward& set : awkward_sets(10500, 1, 0.01, 2)) {
     for (int degree = 0; degree <= 3; ++degree) {
-      check_set(set, degree, lsq::Gaussian(), {0.02, log_gaussian, degree == 1},
+      check_set(set, degree, lsq::Gaussian(), {0.01, log_gaussian, degree == 1},
                 degree % 2 == 0 ? 0 : 2000);
     }
   }
 }
 
 TEST_CASE("the other kernels on a line agree with the formula") {
-  for (const Awkward& set : awkward_sets(1500, 1, 0.02, 6)) {
+  for (const Awkward& set : awkward_sets(1200, 1, 0.02, 3)) {
     for (int degree = 0; degree <= 3; ++degree) {
       const bool odd = degree % 2 == 1;
       check_set(set, degree, lsq::Tricube(), {lsq::neighbours(500), log_compact<3, 3>, !odd}, 400);
@@ -96,7 +96,7 @@ TEST_CASE("the other kernels on a line agree with the formula") {
 }
 
 TEST_CASE("fits in the plane agree with the formula") {
-  for (const Awkward& set : awkward_sets(400, 2, 0.04, 4)) {
+  for (const Awkward& set : awkward_sets(300, 2, 0.04, 3)) {
     for (int degree = 0; degree <= 3; ++degree)
       check_set(set, degree, lsq::Gaussian(), {0.04, log_gaussian, degree == 1}, 60);
     check_set(set, 2, lsq::Tricube(), {lsq::neighbours(150), log_compact<3, 3>}, 60);

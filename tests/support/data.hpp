@@ -117,7 +117,9 @@ inline VectorXd vec(std::initializer_list<double> values) {
 }
 
 /// The standard deviation, which errors of local fits are measured against.
-inline double spread(const VectorXd& y) { return std::sqrt((y.array() - y.mean()).square().mean()); }
+inline double spread(const VectorXd& y) {
+  return std::sqrt((y.array() - y.mean()).square().mean());
+}
 
 /// The largest |got − want| / max(|want|, floor). A NaN matches only a NaN.
 inline double error(const MatrixXd& got, const MatrixXd& want, double floor = 0) {

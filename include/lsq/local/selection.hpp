@@ -87,6 +87,7 @@ class Selection {
     if (!counting_) ladder_.push_back(attempt(top + std::log(T(128))));  // a global fit, in effect
     for (T size = top; size >= bottom || ladder_.empty();) {
       ladder_.push_back(attempt(size));
+      while (leap(size)) size = ladder_.back().size;
       if (is_past_hope()) break;
       if (!counting_) {
         size -= size > 0 ? std::max(step, std::numbers::ln2_v<T> / 2) : step;
@@ -94,6 +95,25 @@ class Selection {
         size = rough ? size - 1 : std::min(size - 1, std::round(size * std::exp(-step)));
       }
     }
+  }
+
+  /// Well below the best bandwidth, the score of many rows rises in proportion to the trace, unless
+  /// finer structure comes into view. Adds a rung four times narrower if it shows none.
+  [[gnu::cold]] bool leap(T size) {
+    constexpr Index many_rows = 20000;
+    constexpr T proportional = T(0.9);
+    const Trial last = ladder_.back();
+    if (sample_.rows() < many_rows || last.trace < 8 * best_.trace || last.score >= undefined ||
+        is_past_hope())
+      return false;
+    const Trial best = best_, next = attempt(counting_ ? std::max(T(2), std::round(size / 4))
+                                                       : size - std::log(T(4)));
+    const auto slope = [&](const Trial& trial) {
+      return (trial.score - best.score) / (trial.trace - best.trace);
+    };
+    if (next.trace < 2 * last.trace || slope(next) < proportional * slope(last)) return false;
+    ladder_.push_back(next);
+    return true;
   }
 
   /// Whether the fit is so near interpolation that a narrower one cannot be better.
