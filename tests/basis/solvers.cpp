@@ -2,6 +2,19 @@
 #include "basis/catalogue.hpp"
 #include "lsq/lsq.hpp"
 
+TEST_CASE("R² is centred wherever the columns that sum to 1 stand") {
+  const test::Csv cars = test::reference("data/cars");
+  const Eigen::VectorXd x = cars.x(), y = cars.y();
+  const auto spline = lsq::bspline(1, lsq::uniform_knots(1, 3, x));
+  const auto check = [&](const auto& basis) {
+    const auto fit = lsq::ols(basis, x, y);
+    const double total = (y.array() - y.mean()).square().sum();
+    CHECK(test::error(fit.r_squared(), 1 - (y - fit.predict(x)).squaredNorm() / total) < 1e-12);
+  };
+  check(lsq::tensor(spline, lsq::linear()));
+  check(lsq::no_intercept(lsq::polynomial(2)) + spline);
+}
+
 TEST_CASE("Both solvers recover a function in the span of a basis, and its slope") {
   test::for_each_basis([](const auto& basis, lsq::Index d) {
     test::Random random(7);

@@ -55,7 +55,7 @@ struct GramKernel {
   template <class P, class T>
   LSQ_INLINE static void run(const GramJob<T>& job) {
     constexpr int wide = P::registers / 8, narrow = wide / 2;
-    constexpr Index panel_numbers = 1 << 15;  // 256 KiB, which stay in a second-level cache
+    constexpr Index panel_numbers = 1 << 16;  // 512 KiB, which stay in a second-level cache
     const GramShape shape = job.shape;
     const Index panel = std::max<Index>(group, panel_numbers / job.stride / group * group);
     const Index leading = shape.groups() * group;

@@ -109,7 +109,7 @@ struct Equations {
     out.observations = sums.observations;
     out.log_weights = sums.log_weights;
     out.total_weight = rounded(sums.gram(0, 0));
-    out.has_intercept = intercept.exists();
+    out.has_intercept = intercept.exists() || layout.spans_ones;
     out.known_variance = options.known_variance;
     out.skip_missing = options.skip_missing;
     if constexpr (is_extended<N>) {
@@ -240,7 +240,7 @@ struct Equations {
     constexpr T resolution = 8 * epsilon<T> * epsilon<T>;  // of extended sums: less is an exact fit
     const bool interpolates = penalty.size() == 0 && static_cast<T>(rank) == sums.observations;
     for (Index r = 0; r < k; ++r) {
-      if (intercept.exists())
+      if (intercept.exists() || layout.spans_ones)
         total[r] = plus_product(total[r], -cross[r], quotient(cross[r], sums.gram(0, 0)));
       if (interpolates || rounded(rss[r]) < resolution * rounded(sums.squares[r])) rss[r] = N(0);
       out[r] = {rounded(rss[r]), rounded(plus(total[r], -rss[r])),

@@ -65,7 +65,8 @@ class Fit {
     static_assert(
         DifferentiableBasis<B, T>,
         "lsq: this basis has no derivative. Give it `void derivative(lsq::ConstRows<T> x, "
-        "Index predictor, lsq::Rows<T> out) const`.");
+        "Index predictor, lsq::Rows<T> out) const`, or give functions(...) its "
+        ".with_derivatives(...).");
     return detail::converted<Values>(detail::derivative_rows(
         model(), solution_, detail::table<T>("x", detail::stored(x)), predictor));
   }

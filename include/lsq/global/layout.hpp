@@ -36,12 +36,13 @@ struct Variable {
 template <int Size>
 struct Layout {
   Index predictors = 0;
-  Index coefficients = 0;  ///< p
-  Index responses = 0;     ///< k
-  Index hidden = 0;        ///< 1 if the ones are not the user's first column, else 0
-  Index unit_sum = 0;      ///< so many of the user's first columns sum to 1
-  Index band = 0;          ///< of a banded basis, whose columns have no variables; else 0
-  Index degree = 1;        ///< the highest total degree of a column
+  Index coefficients = 0;   ///< p
+  Index responses = 0;      ///< k
+  Index hidden = 0;         ///< 1 if the ones are not the user's first column, else 0
+  Index unit_sum = 0;       ///< so many of the user's first columns sum to 1
+  bool spans_ones = false;  ///< whether some combination of the columns is 1, as the basis says
+  Index band = 0;           ///< of a banded basis, whose columns have no variables; else 0
+  Index degree = 1;         ///< the highest total degree of a column
   Buffer<Variable, 2 * Size> variables;
   Buffer<Factor, 3 * Size> factors;
   Buffer<Index, Size + 1> start;  ///< column j has the factors start[j] … start[j + 1] − 1
@@ -51,6 +52,7 @@ struct Layout {
   void describe(const B& basis, Index d, Index k, Index band_width) {
     predictors = d, coefficients = checked_size(basis, d), responses = k;
     unit_sum = std::min(detail::unit_sum(basis, d), coefficients);
+    spans_ones = has_constant<B>();
     band = unit_sum == coefficients ? band_width : 0;
     Buffer<Term, Size> terms(coefficients);
     describe_terms(basis, d, {terms.begin(), terms.end()});

@@ -26,7 +26,7 @@ Index basis_outputs(const Layout<Size>& layout) {
 /// a tile. `stores_columns` says that the working columns are made too.
 template <int Size>
 [[gnu::noinline]] Index block_rows(const Layout<Size>& layout, Index rows, bool stores_columns) {
-  constexpr Index wide_rows = 384, most_numbers = 1 << 21;
+  constexpr Index wide_rows = 192, most_numbers = 1 << 21;
   const Index working = stores_columns ? round_up(layout.columns() + layout.responses, 4) : 0;
   const Index read = layout.predictors + layout.responses + 2 + basis_outputs(layout);
   const Index widest = std::max(working, read);

@@ -52,13 +52,13 @@ template <class Scalar, int Count, int Responses>
 using CoefficientsOf = std::conditional_t<Count == few && Responses == 1, SmallVector<Scalar>,
                                           Eigen::Matrix<Scalar, fixed(Count), fixed(Responses)>>;
 
-/// A matrix of this shape, not initialised. (Two numbers would be the entries of a fixed 2-vector.)
+/// A matrix of this shape, to be filled. (Two numbers would be the entries of a fixed 2-vector.)
 template <class Result>
 Result shaped(Index rows, Index cols) {
   if constexpr (Result::SizeAtCompileTime == Eigen::Dynamic) {
     return Result(rows, cols);
   } else {
-    return Result();
+    return Result::Zero();
   }
 }
 
