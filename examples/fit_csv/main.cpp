@@ -231,7 +231,7 @@ void run(const Options& o) {
   };
   if (o.local) {
     const auto kernel =
-        lsq::gaussian(o.bandwidths.empty() ? lsq::cross_validated() : lsq::Bandwidth(o.bandwidths));
+        lsq::gaussian(o.bandwidths.empty() ? lsq::automatic() : lsq::Bandwidth(o.bandwidths));
     const lsq::LocalOptions options{.robust_iterations = o.robust ? 3 : 0};
     const auto fit = o.weights.empty() ? lsq::lwr(basis, x, y, kernel, options)
                                        : lsq::lwr(basis, x, y, w, kernel, options);

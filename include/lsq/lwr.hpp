@@ -63,12 +63,12 @@ template <Data X, Data Y, Data W, Kernel K>
 template <Data X, Data Y>
 [[nodiscard]] detail::local::FitOf<Polynomial<1>, X, Y> lwr(X&& x, Y&& y,
                                                             const LocalOptions& options = {}) {
-  return lwr(std::forward<X>(x), std::forward<Y>(y), gaussian(cross_validated()), options);
+  return lwr(std::forward<X>(x), std::forward<Y>(y), gaussian(automatic()), options);
 }
 
 template <class B, Data X, Data Y>
 requires(!Data<B>) [[nodiscard]] auto lwr(B basis, X&& x, Y&& y, const LocalOptions& options = {}) {
-  return lwr(std::move(basis), std::forward<X>(x), std::forward<Y>(y), gaussian(cross_validated()),
+  return lwr(std::move(basis), std::forward<X>(x), std::forward<Y>(y), gaussian(automatic()),
              options);
 }
 

@@ -15,6 +15,20 @@ TEST_CASE("R² is centred wherever the columns that sum to 1 stand") {
   check(lsq::no_intercept(lsq::polynomial(2)) + spline);
 }
 
+TEST_CASE("A second-difference penalty of any strength leaves a line free") {
+  const Eigen::VectorXd x = Eigen::VectorXd::LinSpaced(50, 0, 1), y = 1 + 2 * x.array();
+  const auto spline = lsq::bspline(3, lsq::uniform_knots(3, 20, x));
+  for (const double power : {10.5, 14.5, 16.5, 19.3}) {
+    const auto fit =
+        lsq::ols(spline, x, y, {.penalty = lsq::difference_penalty(23, 2, std::pow(10, power))});
+    CHECK(test::error(fit.predict_at(1.0), 3) < 1e-9);
+    CHECK(test::error(fit.effective_parameters(), 2) < 1e-6);
+  }
+  CHECK(test::fails_with("semidefinite", [&] {
+    return lsq::ols(lsq::linear(), x, y, {.penalty = Eigen::Matrix2d{{1, 2}, {2, 1}}});
+  }));
+}
+
 TEST_CASE("Both solvers recover a function in the span of a basis, and its slope") {
   test::for_each_basis([](const auto& basis, lsq::Index d) {
     test::Random random(7);

@@ -128,6 +128,14 @@ TEST_CASE("a search of many rows finds a faint ripple far below the first valley
     CHECK(fit.loo_cv() <= lsq::lwr(x, y, lsq::gaussian(k)).loo_cv());
 }
 
+TEST_CASE("isolated rows in a tail do not cost the default fit its curve") {
+  for (std::uint64_t seed = 0; seed < 25; ++seed) {
+    Random random(seed);
+    const VectorXd x = random.normal(300).array().exp(), truth = (3 * x).array().sin();
+    CHECK(spread(lsq::lwr(x, truth + 0.2 * random.normal(300)).fitted() - truth) < 0.15);
+  }
+}
+
 TEST_CASE("a search scales several predictors, and its result can be used again") {
   Random random(3);
   const MatrixXd x = random.uniform(300, 2), stretched = x * vec({1e-3, 1e6}).asDiagonal();

@@ -174,6 +174,27 @@ TEST_CASE("a window that reweighting empties grows") {
   }
 }
 
+TEST_CASE("a sentinel value of any size is weighted out") {
+  VectorXd y = 20 + 0.01 * (7 * counting(200)).array().sin();
+  for (const double sentinel : {1e7, 4294967295.0, 1e20}) {
+    y[100] = sentinel;
+    CHECK(error(lsq::loess(counting(200), y, {.span = 0.2, .robust_iterations = 3}).predict_at(100),
+                20) < 1e-4);
+    const VectorXd smooth =
+        lsq::lwr(counting(200), y, lsq::gaussian(2), {.robust_iterations = 6}).fitted();
+    CHECK(error(smooth, VectorXd::Constant(200, 20)) < 1e-3);
+  }
+}
+
+TEST_CASE("a window that never had weight stays empty in a robust fit") {
+  const VectorXd x = vec({0, 1, 2, 3, 4, 5, 100}), y = vec({1, 3, 2, 5, 4, 6, 0}),
+                 w = vec({1, 1, 1, 1, 1, 1, 0});
+  CHECK(lsq::detail::is_nan(
+      lsq::lwr(x, y, w, lsq::tricube(3), {.robust_iterations = 1}).predict_at(100)));
+  const auto ring = lsq::kernel([](double u) { return u < 1 ? u * (1 - u) : 0; }, 0.5);
+  CHECK(lsq::detail::is_nan(lsq::lwr(x, y, ring, {.robust_iterations = 2}).fitted()[0]));
+}
+
 TEST_CASE("a missing value is an error, or is skipped in place") {
   const VectorXd x = vec({5, 1, 4, 2, 6, 3, 0, 7});
   VectorXd y = x.cwiseAbs2(), holed = x;

@@ -177,6 +177,16 @@ TEST_CASE("any basis agrees with the formula, with its coefficients and their er
   }
 }
 
+TEST_CASE("splines that vanish in a window are left out, as in the formula") {
+  const Awkward set = awkward_sets(1500, 1, 0.02, 0)[0];
+  const auto basis = lsq::bspline(2, lsq::uniform_knots(2, 4, 0.0, 1.0));
+  const MatrixXd design = lsq::design_matrix(basis, set.x);
+  const VectorXd fitted = lsq::lwr(basis, set.x, set.y, lsq::tricube(0.15)).fitted();
+  const Formula formula{set.x, set.y, log_compact<3, 3>, 0.15};
+  for (Index q = 0; q < 12; ++q)
+    CHECK(error(fitted[q], formula.general(design, set.x.row(q), design.row(q)).value, 1) < 1e-10);
+}
+
 TEST_CASE("many predictors, and geographic weights, agree with the formula") {
   Random random(4);
   const MatrixXd x = random.uniform(300, 5);

@@ -206,7 +206,9 @@ void require_matching(const Table<T>& x, const Table<T>& y, const Table<T>* w) {
 template <class T>
 void require_predictors(const Table<T>& x, Index predictors) {
   if (x.cols == predictors) return;
-  fail(x.name, " has ", x.cols, " values a point but the fit has ", predictors, " predictors");
+  fail(x.name, " has ", x.cols, " values a point but the fit has ", predictors, " predictors",
+       x.cols == 1 && x.rows == predictors ? ". A vector is a column: pass one point to predict_at."
+                                           : "");
 }
 
 /// Checks one value of the data. Returns false for a NaN that is to be skipped.

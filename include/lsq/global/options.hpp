@@ -1,6 +1,9 @@
 // The options of a global fit.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "lsq/basis/concept.hpp"
 
 namespace lsq {
@@ -40,7 +43,14 @@ struct Options {
       for (Index row = 0; row + order < size; ++row) entry[(row + j) * size + row + i] += a * b;
     }
   }
-  for (Index i = 0; i < size * size; ++i) entry[i] *= lambda;
+  // Rounded products would not leave polynomials free, so λ gives up the bits that they need.
+  const int bits = std::numeric_limits<double>::digits - 1 -
+                   std::ilogb(*std::max_element(entry, entry + size * size));
+  int exponent = 0;
+  const double mantissa = std::frexp(lambda, &exponent);
+  const double shortened =
+      bits > 30 ? std::ldexp(std::round(std::ldexp(mantissa, bits)), exponent - bits) : lambda;
+  for (Index i = 0; i < size * size; ++i) entry[i] *= shortened;
   return penalty;
 }
 
@@ -61,6 +71,15 @@ inline void check_options(const Options& options, Index coefficients) {
   }
   for (Index i = 0; i < penalty.size(); ++i) {
     if (!is_finite(penalty.data()[i])) fail("penalty is not finite in row ", i % coefficients);
+  }
+  // The factorisation finds an indefinite penalty only where it outweighs the data.
+  for (Index j = 0; j < penalty.cols() && penalty.size() > 0; ++j) {
+    for (Index i = 0; i <= j; ++i) {
+      const double limit =
+          2.000001 * std::sqrt(std::abs(penalty(i, i))) * std::sqrt(std::abs(penalty(j, j)));
+      if (penalty(j, j) >= 0 && std::abs(penalty(i, j) + penalty(j, i)) <= limit) continue;
+      fail("penalty is not positive semidefinite in row ", i, ", column ", j);
+    }
   }
 }
 

@@ -31,6 +31,7 @@ struct Rule {
   bool normalized = false;
   bool searched = false;
   Criterion criterion = Criterion::loo_cv;
+  bool guarded = false;
 };
 
 inline void require_positive(const char* name, double value) {
@@ -39,7 +40,8 @@ inline void require_positive(const char* name, double value) {
 
 }  // namespace detail::local
 
-/// A number, one number for each predictor, `neighbours`, `fraction` or `cross_validated`.
+/// A number, one number for each predictor, `neighbours`, `fraction`, `cross_validated` or
+/// `automatic`.
 class Bandwidth {
  public:
   Bandwidth(double width) : Bandwidth(std::vector<double>{width}) {}
@@ -125,6 +127,14 @@ class Bandwidth {
 
 [[nodiscard]] inline Bandwidth cross_validated(Criterion criterion) {
   return cross_validated({.criterion = criterion});
+}
+
+/// The default: `cross_validated()`, unless AICc shows that a few isolated rows, which only a wide
+/// kernel predicts, have cost the curve elsewhere. Then it is the bandwidth of AICc.
+[[nodiscard]] inline Bandwidth automatic() {
+  detail::local::Rule rule = cross_validated().rule();
+  rule.guarded = true;
+  return Bandwidth(rule);
 }
 
 }  // namespace lsq

@@ -5,7 +5,8 @@
 
 namespace lsq::detail::local {
 
-/// y − fitted for the smoother's one response, times √w. Rows without weight get 0.
+/// y − fitted for the smoother's one response, times √w. Rows without a weight, or without a
+/// fitted value, get 0.
 template <class T>
 Answers<T> scaled_residuals(const Smoother<T>& smoother) {
   const Sample<T>& sample = smoother.weights().sample;
@@ -13,7 +14,7 @@ Answers<T> scaled_residuals(const Smoother<T>& smoother) {
   Answers<T> residuals = smoother.at_rows({});
   const T *y = sample.y.col(r), centre = sample.responses[r].centre;
   T* out = residuals.col(0);
-  for (Index i = 0; i < sample.rows(); ++i) out[i] = y[i] - centre - out[i];
+  for (Index i = 0; i < sample.rows(); ++i) out[i] = is_finite(out[i]) ? y[i] - centre - out[i] : 0;
   for (Index i = 0; i < sample.w.rows; ++i)
     out[i] = sample.weight(i) > 0 ? out[i] * std::sqrt(sample.weight(i)) : 0;
   return residuals;
@@ -23,8 +24,7 @@ Answers<T> scaled_residuals(const Smoother<T>& smoother) {
 /// half the rows are fitted exactly, and there is nothing to measure the others by.
 template <class T>
 T outlier_size(const Sample<T>& sample, Index response, const Answers<T>& residuals) {
-  constexpr T of_mean = T(1e-7);     // R's test for a median of zero
-  constexpr T of_spread = T(1e-12);  // and one for residuals that are all rounding error
+  constexpr T of_spread = T(1e-12);  // residuals below this are errors of the solver
   const Index count = sample.observations;
   const Index room = count + max_lanes;
   const Array<T> sizes(2 * room);
@@ -35,6 +35,7 @@ T outlier_size(const Sample<T>& sample, Index response, const Answers<T>& residu
     weight += sample.weight(i);
   }
   const T n = T(count), mean = total / n;
+  if (!is_finite(T(4.5) * mean)) return 0;
   // Over half the sizes lie below 4.5 times their mean.
   const T upper =
       select(sizes.data(), sizes.data() + room, count, count / 2 + 1, T(4.5) * mean, mean, T(1));
@@ -49,9 +50,8 @@ T outlier_size(const Sample<T>& sample, Index response, const Answers<T>& residu
   const T size = 6 * (2 * below == count ? (lower + upper) / 2 : upper);
   const auto [centre, spread] = sample.responses[response];
   const T rounding =
-      (of_spread * spread + 4 * sample.model.rounding * (spread + std::abs(centre))) *
-      std::sqrt(weight / n);
-  return size > std::max(of_mean * mean, rounding) ? size : 0;
+      (of_spread * spread + 4 * epsilon<T> * std::abs(centre)) * std::sqrt(weight / n);
+  return size > rounding ? size : 0;
 }
 
 /// Refits one response `iterations` times, weighing each row by (1 − (r/size)²)².

@@ -16,7 +16,8 @@ class Selection {
         sample_(weights_->sample),
         shape_(shape),
         criterion_(rule.criterion),
-        counting_(rule.kind == Rule::Kind::neighbours) {}
+        counting_(rule.kind == Rule::Kind::neighbours),
+        guarded_(rule.guarded) {}
 
   [[gnu::cold]] [[nodiscard]] Reach<T> best() {
     scan();
@@ -37,7 +38,8 @@ class Selection {
       counting_ ? comb(ladder_[i + 1].size, ladder_[i - 1].size)
                 : descend(ladder_[i + 1], ladder_[i], ladder_[i - 1]);
     }
-    return reach(best_.size);
+    if (!guarded_ || !is_oversmoothed()) return reach(best_.size);
+    return Selection(weights_, shape_, {.criterion = Criterion::aicc}).best();
   }
 
  private:
@@ -49,6 +51,7 @@ class Selection {
     T size = 0;               ///< the log of the radius, or the number of neighbours
     T score = 2 * undefined;  ///< the mean log score of the responses
     T trace = 0;
+    T aicc = undefined;  ///< the mean of the responses
   };
 
   [[nodiscard]] Reach<T> reach(T size) const {
@@ -69,8 +72,23 @@ class Selection {
                         ? trial.score + std::log(std::max(score, exact)) / T(scores.rss.size())
                         : undefined;
     }
+    if (guarded_ && scores.trace < scores.observations - 2) {
+      trial.aicc = 0;
+      for (Index r = 0; r < scores.rss.size(); ++r) {
+        trial.aicc +=
+            std::log(std::max(scores.score(Criterion::aicc, r), exact)) / T(scores.rss.size());
+      }
+    }
     if (trial.score < best_.score - noise) best_ = trial;
     return trial;
+  }
+
+  /// Whether a narrower rung has an AICc lower by more than chance could make it.
+  [[nodiscard]] bool is_oversmoothed() const {
+    const T decisive = T(0.01) + 20 / T(sample_.observations);  // AICc here is per row
+    return std::any_of(ladder_.begin(), ladder_.end(), [&](const Trial& rung) {
+      return rung.size < best_.size && rung.aicc < best_.aicc - decisive;
+    });
   }
 
   [[gnu::cold]] void scan() {
@@ -197,7 +215,7 @@ class Selection {
   const Sample<T>& sample_;
   const Shape<T>& shape_;
   Criterion criterion_;
-  bool counting_;
+  bool counting_, guarded_;
   List<Trial> ladder_;
   Trial best_;
   Lazy<Index> distinct_;

@@ -194,7 +194,8 @@ class Sample {
     T span = 0;
     for (const Index column : columns) {
       if (column < 0 || column >= d)
-        fail("distance_columns names column ", column, " but x has ", d);
+        fail("distance_columns names column ", column, " but x has ", d,
+             " columns, counted from 0");
       if (std::count(columns.begin(), columns.end(), column) > 1)
         fail("distance_columns names column ", column, " twice");
       T divisor = 1;
@@ -234,7 +235,10 @@ class Sample {
       for (Index i = 0; i < chosen.size(); ++i) values[i] = y(chosen[i], r);
       const T centre = model.constant >= 0 ? median(values.data(), values.size()) : T(0);
       T spread = 0;
-      for (const T value : values) spread += std::abs(value - centre) / T(values.size());
+      for (T& value : values) spread += (value = std::abs(value - centre)) / T(values.size());
+      constexpr T outlying = 1000;  // medians: a robust fit must stay exact beside a sentinel value
+      const T typical = median(values.data(), values.size());
+      if (typical > 0) spread = std::min(spread, outlying * typical);
       for (Index i = 0; i < rows() && spread == 0; ++i)
         spread = weight(i) > 0 ? std::abs(y(i, r) - centre) : T(0);
       responses.push_back({centre, spread > 0 ? spread : 1});

@@ -58,6 +58,12 @@ class Weights {
     return reweighted() && sample.weight(row) > 0 ? own_[row] / sample.weight(row) : 1;
   }
 
+  /// Whether any row at a site had a weight before reweighting.
+  [[nodiscard]] bool had_weight(Index site) const {
+    return sample.w.cols == 0 ||
+           prior_.get([&] { return Weights(sample, {}).masses().weights; })(site, 0) > 0;
+  }
+
   /// The mean robustness weight ρ of each site, or null if all are 1. A row weighs ρw but its
   /// variance stays σ²/w, so sums for variances take ρ as a further factor.
   [[nodiscard]] const T* site_robustness() const {
@@ -134,7 +140,7 @@ class Weights {
   /// Without ties the means do not depend on the weights, and are shared.
   std::shared_ptr<Lazy<Columns<T>>> means_ = std::make_shared<Lazy<Columns<T>>>();
   Lazy<Masses<T>> masses_;
-  Lazy<Columns<T>> site_robustness_;
+  Lazy<Columns<T>> site_robustness_, prior_;
 };
 
 }  // namespace lsq::detail::local

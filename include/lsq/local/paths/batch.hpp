@@ -199,8 +199,17 @@ class Batch {
           const T noise = batch_.anchor[monomial.feature].noise;
           least = mul_add(gram(1, 0, 0), constant(4 * noise * noise), least);
         }
-        passed_ &= less_bits(least, pivot);
         row[j] = constant(1) / max(pivot, least);
+        unsigned sound = less_bits(least, pivot);
+        if (!job_.model().polynomial && !job_.shape.decays()) {
+          // A column that is zero all over a window with some weight, as a far spline is, is left
+          // out.
+          const P trace = sizes_[j] + abs(gram(1, 0, active_[j])),
+                  none = constant(std::numeric_limits<T>::min());
+          sound |= less_bits(trace, none) & less_bits(constant(smallest), gram(1, 0, 0));
+          row[j] = if_less(trace, none, constant(0), row[j]);
+        }
+        passed_ &= sound;
       }
     }
 

@@ -38,7 +38,9 @@ void sweep_wide(const Job<T>& job, List<Index>& open) {
   Batch<T, Wide<T>> batch(job);
   List<Index> skipped;
   std::sort(open.begin(), open.end());
-  for (Index before = 2 * open.size(); 8 * open.size() < 7 * before;) {
+  constexpr int most_rounds = 16;
+  Index before = open.size() + 1;
+  for (int round = 0; round < most_rounds && open.size() < before; ++round) {
     before = open.size();
 
     sweep(job, block, batch, false, std::exchange(open, {}), skipped, open);

@@ -76,6 +76,7 @@ class Stiff {
   /// Finds the sites that matter and factorises their equations. False if there are none.
   bool prepare(Index q, LeftOut left_out) {
     left_out_ = left_out;
+    emptied_ = false;
     nearest_ = sites_.nearest(job_.queries, q, box_);
     radius_ = job_.radius(q);
     if (job_.shape.decays() && radius_ > 0) {
@@ -100,8 +101,7 @@ class Stiff {
   void cover_window(Index q) {
     for (bool first = true;; first = false) {
       const Index seen = gather(q, radius_ * job_.shape.support);
-      if (!rows_.empty() || (job_.radii == nullptr && (!job_.weights.reweighted() || seen == 0)))
-        return;
+      if (!rows_.empty() || (job_.radii == nullptr && !emptied_)) return;
       if (radius_ > 4 * distance_to(q, sites_.count())) return;
       // Neighbours that all tie at the edge of the window share the weight.
       const bool on_edge = first && radius_ > 0 && nearest_.key * 2 > radius_;
@@ -176,7 +176,12 @@ class Stiff {
         const bool by_logarithm = job_.shape.decays() && radius_ > 0;
         const T factor =
             mass(site) * (by_logarithm || radius_ == 0 ? 1 : job_.shape(distance / radius_));
-        if (factor <= 0) continue;
+        if (factor <= 0) {
+          emptied_ =
+              emptied_ || (job_.radii == nullptr && job_.weights.reweighted() &&
+                           job_.weights.had_weight(site) && job_.shape(distance / radius_) > 0);
+          continue;
+        }
         rows_.push_back(site);
         factors_.push_back(factor);
         exponents_.push_back(by_logarithm ? exponent(q, site, distance) : Wide(0));
@@ -263,6 +268,7 @@ class Stiff {
   Anchor<T> anchor_;
   Elimination<T> elimination_;
   LeftOut left_out_;
+  bool emptied_ = false;  ///< whether reweighting took all the weight of a site in the window
   Keyed<T> nearest_{};
   T radius_ = 0;
   List<Interval<T>> box_;
