@@ -42,6 +42,18 @@ BENCH_CASE(sweep, 102, "inputs") {
         peers::eigen_qr_row_major({rows.data(), data.y.data(), n, p}, theta.data());
       });
 
+  const Regression pair(n, 2);
+  const std::vector<double> listed_x(pair.x.col(1).begin(), pair.x.col(1).end()),
+      listed_y(pair.y.begin(), pair.y.end());
+  Eigen::Matrix<double, -1, 2, Eigen::RowMajor> mixed(n, 2);
+  mixed << pair.x.col(1), pair.y;
+  against_qr(
+      "a line from `std::vector`", [&] { return lsq::ols(lsq::linear(), listed_x, listed_y); },
+      pair.problem());
+  against_qr(
+      "a line from strided columns",
+      [&] { return lsq::ols(lsq::linear(), mixed.col(0), mixed.col(1)); }, pair.problem());
+
   const Eigen::MatrixXf x = data.x.cast<float>();
   const Eigen::VectorXf y = data.y.cast<float>();
   Eigen::VectorXf floats(p);

@@ -132,7 +132,21 @@ LSQ_WIDE_LANES(V8, LSQ_AVX512)
   constexpr int less = 1, every_lane = 0xff, current_rounding = 4;
   return __builtin_ia32_cmppd512_mask(a, b, less, every_lane, current_rounding);
 }
+
+/// Two Newton steps from a 14-bit estimate of 1/√x take half the time of the divider.
+[[LSQ_AVX512]] inline void quick_root(V8& x) {
+  V8 inverse = x + std::numeric_limits<double>::min();
+  asm("vrsqrt14pd %0, %0" : "+v"(inverse));
+  const V8 first = x * inverse, half = 0.5 * inverse, error = 0.5 - first * half;
+  const V8 second = first + first * error;
+  x = second + (x - second * second) * (half + half * error);
+}
 #endif
+
+template <class V>
+LSQ_INLINE void quick_root(V& x) {
+  root(x);
+}
 
 }  // namespace lanes
 
@@ -217,6 +231,13 @@ struct Pack {
   LSQ_INLINE friend Pack sqrt(const Pack& a) {
     Pack p = a;
     lanes::root(p.v);
+    return p;
+  }
+
+  /// For a finite a, to about an ulp.
+  LSQ_INLINE friend Pack quick_sqrt(const Pack& a) {
+    Pack p = a;
+    lanes::quick_root(p.v);
     return p;
   }
 

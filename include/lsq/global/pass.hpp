@@ -132,7 +132,7 @@ void sum_rows(const Pass<T, Size>& pass, Index first, Index end, Sums<T, Size>& 
   // Wide blocks are slow, and cut finer so that threads can share them.
   const Index chunk = layout.band > 0
                           ? round_up(rows_per_spline * layout.columns(), block)
-                          : block * (layout.columns() > wide ? most_terms / 8 : most_terms);
+                          : block * (layout.columns() > wide ? most_terms / 4 : most_terms);
   if (end - first > most_terms * chunk) {
     const Index middle = first + round_up((end - first) / 2, chunk);
     Sums<T, Size> rest;

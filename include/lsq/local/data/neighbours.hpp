@@ -71,7 +71,8 @@ class NeighbourSearch {
     const T high = reach * Sites<T>::slack, top = high * high + std::numeric_limits<T>::min();
     const bool covered =
         centre_ >= 0 && high + sites_.distance(queries_, q, queries_, centre_) <= covered_;
-    if (!covered || (covered_ > 2 * high && !everywhere_)) gather(q, high);
+    constexpr T wasteful = T(1.15);
+    if (!covered || (covered_ > wasteful * high && !everywhere_)) gather(q, high);
     const Index n = vectorised<SquaresKernel, T>(sites_, runs_, point_, squares_.data());
     const T square = select(squares_.data(), squares_.data() + room_, n, count_, top,
                             distance_ * distance_, T(point_.size()) / 2);

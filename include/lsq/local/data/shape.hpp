@@ -83,7 +83,7 @@ struct Shape {
       } else if (needs_u) {
         for (Index i = 0; i < n; i += P::size) {
           const P given = P::load(x + i);
-          const P base = inside(mul_add(squared ? sqrt(given) : given * given, -given, P(1)));
+          const P base = inside(mul_add(squared ? quick_sqrt(given) : given * given, -given, P(1)));
           (base * base * base).store(x + i);
         }
       } else {

@@ -22,20 +22,22 @@ struct NarrowKernel {
     const T* values = set.values;
     T* out = kept.values;
     const P low = limits.low, high = limits.high;
-    Range counts{set.passed, set.passed};
-    Index size = 0, below_in_kept = 0;
-    for (Index i = 0, end = set.size; i < end; i += P::size) {
+    Index size = 0, below = set.passed;
+    for (Index i = 0, end = set.size; i < end; i += P::size) {  // a branch here is a coin toss
       const P x = P::load(values + i);
-      const unsigned below = less_bits(x, low), under = less_bits(x, high);
-      counts.begin += std::popcount(below);
-      if (below == under) continue;
+      const unsigned lower = less_bits(x, low);
+      below += std::popcount(lower);
       x.store(out + size);
-      size += P::size;
-      below_in_kept += std::popcount(below);
-      counts.end += std::popcount(under ^ below);
+      size += P::size * Index{lower != less_bits(x, high)};
     }
-    kept = {out, size, counts.begin - below_in_kept};
-    return {counts.begin, counts.begin + counts.end - set.passed};
+    kept = {out, size, below};
+    Index between = 0;
+    for (Index i = 0; i < size; i += P::size) {
+      const unsigned lower = less_bits(P::load(out + i), low);
+      kept.passed -= std::popcount(lower);
+      between += std::popcount(lower ^ less_bits(P::load(out + i), high));
+    }
+    return {below, below + between};
   }
 };
 
