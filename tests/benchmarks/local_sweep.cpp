@@ -233,7 +233,8 @@ BENCH_CASE(sweep, 29, "local-growth") {
                     large = with_kernel(uniform(20'000'000), kernel, neighbours);
       const auto compare = [&](const std::string& what, const auto& call) {
         const auto time = [&](const Problem& problem) {
-          return Result{time_once([&] { return call(fit(problem)); })};
+          const auto once = [&] { return time_once([&] { return call(fit(problem)); }); };
+          return Result{std::min(once(), once())};
         };
         report(what + ", " + kernel_names[kernel] + (neighbours ? ", neighbours" : "") +
                    ", 2e7 points",
