@@ -68,7 +68,7 @@ struct CombinationKernel {
       const T* pairs = reinterpret_cast<const T*>(from);
       const P a = P::load(pairs), b = P::load(pairs + P::size);
       constexpr std::make_integer_sequence<int, P::size> all;
-      return {alternate<0>(a, b, all), alternate<1>(a, b, all)};
+      return {shuffle<every_second<0>>(a, b, all), shuffle<every_second<1>>(a, b, all)};
     }
   }
 };

@@ -46,65 +46,87 @@ template <bool Exact>
 struct GramKernel {
   static constexpr int group = GramShape::group;
 
+  /// Spreads the columns that are to be prefetched evenly over the tiles, at most two to each.
+  template <class T>
   struct Pace {
+    const T* const* next;
+    Index count;
     Index tiles;
     Index fetched = 0;
     Index owed = 0;  ///< columns, times `tiles`
+
+    /// A tile asks twice. Where nothing is due, it gets `idle`.
+    LSQ_INLINE const T* due(const T* idle) {
+      owed += count;
+      if (owed <= 0 || fetched == count) return idle;
+      owed -= 2 * tiles;
+      return next[fetched++];
+    }
   };
 
+  /// A group stays in the first-level cache while a panel of later columns passes it.
   template <class P, class T>
-  LSQ_INLINE static void run(const GramJob<T>& job) {
-    constexpr int wide = P::registers / 8, narrow = wide / 2;
-    constexpr Index panel_numbers = 1 << 16;  // 512 KiB, which stay in a second-level cache
+  LSQ_INLINE static void run(const GramJob<T>& shared) {
+    const GramJob<T> job = shared;            // which no store to the sums can change
+    constexpr Index panel_numbers = 1 << 15;  // 256 KiB, which stay in a second-level cache
     const GramShape shape = job.shape;
-    const Index panel = std::max<Index>(group, panel_numbers / job.stride / group * group);
+    const Index panel = std::max<Index>(1, panel_numbers / job.stride / group) * group;
     const Index leading = shape.groups() * group;
-    Pace pace{shape.groups() * (shape.groups() + 1) / 2 * (Exact ? group / narrow : group / wide)};
-    for (Index top = 0; top < leading; top += panel) {
-      for (Index j = std::max(top, job.first / narrow * narrow), width; j < shape.columns;
-           j += width) {
-        width = !Exact && j % wide == 0 && shape.columns - j > narrow ? wide : narrow;
-        const Index own = j / group * group;
-        const Index end = std::min({own + group, top + panel, leading});
-        const bool own_too = top == 0 && own >= leading;
-        for (Index step = top; step < end + (own_too ? group : 0); step += group) {
-          const Index i = step < end ? step : own;
-          if constexpr (Exact) {
-            exact_tile<P, narrow>(job, i, j, pace);
-          } else if (width == narrow) {
-            tile<P, narrow, false>(job, i, j, pace);
-          } else if (wide == group && i == j) {
-            tile<P, wide, wide == group>(job, i, j, pace);
-          } else {
-            tile<P, wide, false>(job, i, j, pace);
-          }
-        }
+    const Index squares = shape.groups() * (shape.groups() + 1) / 2;
+    Pace<T> pace{job.next, job.next_count, Exact ? squares * group / narrow<P> : squares};
+    for (Index start = 0; start < shape.columns; start += panel) {
+      const Index end = std::min(start + panel, shape.columns);
+      for (Index i = 0; i < end; i += group) {
+        const Index first = std::max({i, start, job.first / 2 * 2});
+        pass<P>(job, i, first, i < leading ? end : std::min(end, i + group), pace);
       }
     }
   }
 
-  /// Columns i … i + 3 against `Width` columns from j on.
+  /// Columns to a tile: as many as the registers hold sums for, and fewer for what is left over.
+  template <class P>
+  static constexpr int wide = P::registers == 32 ? 4 : 3;
+  template <class P>
+  static constexpr int narrow = Exact ? P::registers / 16 : 2;
+
+  /// The group at column i against the columns j … end − 1, where j is even.
+  template <class P, class T>
+  LSQ_INLINE static void pass(const GramJob<T>& job, Index i, Index j, Index end, Pace<T>& pace) {
+    while (j < end) {
+      if constexpr (Exact) {
+        j += exact_tile<P, narrow<P>>(job, i, j, pace);
+      } else if (j == i && end - j > narrow<P>) {
+        j += tile<P, group, true>(job, i, j, pace);
+      } else if (end - j > narrow<P> && end - j != wide<P> + 1) {
+        j += tile<P, wide<P>, false>(job, i, j, pace);
+      } else {
+        j += tile<P, narrow<P>, false>(job, i, j, pace);
+      }
+    }
+  }
+
+  /// Columns i … i + 3 against `Width` columns from j on. Returns that width.
   template <class P, int Width, bool Diagonal, class T>
-  LSQ_INLINE static void tile(const GramJob<T>& job, Index i, Index j, Pace& pace) {
+  LSQ_INLINE static int tile(const GramJob<T>& job, Index i, Index j, Pace<T>& pace) {
     const Index stride = job.stride, rows = job.rows;
     const T *a = job.left + i * stride, *b = job.right + j * stride;
-    const auto [next_a, next_b] = to_prefetch(job, b, pace);
+    const T *next_a = pace.due(b), *next_b = pace.due(b);
     T* out = job.sums + job.shape.at(i, j);
     P total[std::size_t{group * Width}];
     LSQ_UNROLL
     for (int e = 0; e < group * Width; ++e) total[e] = T(0);
     for (Index row = 0; row < rows; row += P::size) {
-      prefetch(next_a + row);
-      prefetch(next_b + row);
-      P x[group];
+      prefetch<2>(next_a + row);
+      prefetch<2>(next_b + row);
+      P y[std::size_t{Width}];
       LSQ_UNROLL
-      for (int r = 0; r < group; ++r) x[r] = P::load(a + r * stride + row);
+      for (int c = 0; c < Width; ++c) y[c] = opaque(P::load(b + c * stride + row));
       LSQ_UNROLL
-      for (int c = 0; c < Width; ++c) {
-        const P y = P::load(b + c * stride + row);
+      for (int r = 0; r < group; ++r) {
+        const P x = opaque(P::load(a + r * stride + row));  // loaded once, not for each product
         LSQ_UNROLL
-        for (int r = 0; r < (Diagonal ? c + 1 : group); ++r) {
-          total[c * group + r] = mul_add(x[r], y, total[c * group + r]);
+        for (int c = Diagonal ? r : 0; c < Width; ++c) {
+          total[c * group + r] = mul_add(x, y[c], total[c * group + r]);
         }
       }
     }
@@ -112,17 +134,18 @@ struct GramKernel {
     for (int e = 0; e < group * Width; e += P::size) {
       (P::load(out + e) + sum_each(total + e)).store(out + e);
     }
+    return Width;
   }
 
   /// A sum that starts at 3‖a‖‖b‖ stays within a factor of two, so each step's increase is exact,
   /// and so is the product less that increase: four operations a product. Without the start, the
   /// lanes are multiples of one unit and add exactly too.
   template <class P, int Width, class T>
-  LSQ_INLINE static void exact_tile(const GramJob<T>& job, Index i, Index j, Pace& pace) {
+  LSQ_INLINE static int exact_tile(const GramJob<T>& job, Index i, Index j, Pace<T>& pace) {
     constexpr int count = group * Width;
     const Index stride = job.stride, rows = job.rows, at = job.shape.at(i, j);
     const T *a = job.left + i * stride, *b = job.right + j * stride;
-    const auto [next_a, next_b] = to_prefetch(job, b, pace);
+    const T *next_a = pace.due(b), *next_b = pace.due(b);
     T start[std::size_t{count}];
     P total[std::size_t{count}], error[std::size_t{count}];
     LSQ_UNROLL
@@ -132,8 +155,8 @@ struct GramKernel {
       error[e] = T(0);
     }
     for (Index row = 0; row < rows; row += P::size) {
-      prefetch(next_a + row);
-      prefetch(next_b + row);
+      prefetch<2>(next_a + row);
+      prefetch<2>(next_b + row);
       LSQ_UNROLL
       for (int e = 0; e < count; ++e) {
         const P x = P::load(a + e % group * stride + row),
@@ -157,26 +180,7 @@ struct GramKernel {
       sum_each(total + e).store(job.sums + at + e);
       sum_each(error + e).store(job.errors + at + e);
     }
-  }
-
-  /// Spreads the next columns evenly over the tiles, at most two each. Otherwise it gives `idle`.
-  template <class T>
-  LSQ_INLINE static std::pair<const T*, const T*> to_prefetch(const GramJob<T>& job, const T* idle,
-                                                              Pace& pace) {
-    const T* columns[2] = {idle, idle};
-    pace.owed += job.next_count;
-    for (const T*& column : columns) {
-      if (pace.owed <= 0 || pace.fetched == job.next_count) break;
-      column = job.next[pace.fetched++];
-      pace.owed -= pace.tiles;
-    }
-    return {columns[0], columns[1]};
-  }
-
-  LSQ_INLINE static void prefetch([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
-    __builtin_prefetch(address, 0, 2);
-#endif
+    return Width;
   }
 };
 

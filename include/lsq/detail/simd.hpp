@@ -159,10 +159,15 @@ struct Pack {
   /// Whether `fused` is one instruction.
   static constexpr bool fuses = std::same_as<T, double> && (N > 2 || lanes::baseline_fuses);
 
-  typename lanes::Register<T, N>::Type v;
+  using Lanes = typename lanes::Register<T, N>::Type;
+  Lanes v;
 
   Pack() = default;
-  LSQ_INLINE Pack(T x) { lanes::fill(v, x); }
+  LSQ_INLINE Pack(T x) {
+    Lanes all;
+    lanes::fill(all, x);
+    v = all;
+  }
   // Copied as a vector, not as a struct: g++ keeps a large struct out of registers.
   LSQ_INLINE Pack(const Pack& other) : v(other.v) {}
   LSQ_INLINE Pack& operator=(const Pack& other) {
@@ -170,75 +175,68 @@ struct Pack {
     return *this;
   }
 
-  LSQ_INLINE static Pack load(const T* from) {
+  LSQ_INLINE static Pack of(const Lanes& lanes) {
     Pack p;
-    std::memcpy(&p.v, from, sizeof p.v);
+    p.v = lanes;
     return p;
   }
+
+  // Calls get copies of the lanes, as g++ would keep a pack in memory for the sake of its address.
+  LSQ_INLINE static Pack load(const T* from) {
+    Lanes copy;
+    std::memcpy(&copy, from, sizeof copy);
+    return of(copy);
+  }
   LSQ_INLINE void store(T* to) const {
-    const auto copy = v;  // g++ would keep v in memory for the sake of its address
+    const Lanes copy = v;
     std::memcpy(to, &copy, sizeof copy);
   }
 
-#define LSQ_PACK_OPERATOR(op)                                        \
-  LSQ_INLINE friend Pack operator op(const Pack& a, const Pack& b) { \
-    Pack p;                                                          \
-    p.v = a.v op b.v;                                                \
-    return p;                                                        \
-  }
-  LSQ_PACK_OPERATOR(+)
-  LSQ_PACK_OPERATOR(-)
-  LSQ_PACK_OPERATOR(*)
-  LSQ_PACK_OPERATOR(/)
-#undef LSQ_PACK_OPERATOR
-
-  LSQ_INLINE Pack operator-() const {
-    Pack p;
-    p.v = -v;
-    return p;
-  }
+  LSQ_INLINE friend Pack operator+(const Pack& a, const Pack& b) { return of(a.v + b.v); }
+  LSQ_INLINE friend Pack operator-(const Pack& a, const Pack& b) { return of(a.v - b.v); }
+  LSQ_INLINE friend Pack operator*(const Pack& a, const Pack& b) { return of(a.v * b.v); }
+  LSQ_INLINE friend Pack operator/(const Pack& a, const Pack& b) { return of(a.v / b.v); }
+  LSQ_INLINE Pack operator-() const { return of(-v); }
   LSQ_INLINE void operator+=(const Pack& b) { v += b.v; }
   LSQ_INLINE void operator-=(const Pack& b) { v -= b.v; }
   LSQ_INLINE void operator*=(const Pack& b) { v *= b.v; }
 
   /// a·b + c, in one instruction where the CPU has it. Use `fused` where the rounding matters.
   LSQ_INLINE friend Pack mul_add(const Pack& a, const Pack& b, const Pack& c) {
-    Pack p;
-    p.v = a.v * b.v + c.v;
-    return p;
+    return of(a.v * b.v + c.v);
   }
   LSQ_INLINE friend Pack fused(const Pack& a, const Pack& b, const Pack& c) {
-    Pack p = c;
-    lanes::fuse(p.v, a.v, b.v);
-    return p;
+    Lanes result = c.v;
+    lanes::fuse(result, Lanes(a.v), Lanes(b.v));
+    return of(result);
   }
   LSQ_INLINE friend Pack opaque(const Pack& a) {
-    Pack p = a;
-    lanes::hide(p.v);
-    return p;
+    Lanes result = a.v;
+    lanes::hide(result);
+    return of(result);
   }
   LSQ_INLINE friend Pack if_less(const Pack& a, const Pack& b, const Pack& yes, const Pack& no) {
-    Pack p = no;
-    lanes::pick(p.v, a.v, b.v, yes.v);
-    return p;
+    Lanes result = no.v;
+    lanes::pick(result, Lanes(a.v), Lanes(b.v), Lanes(yes.v));
+    return of(result);
   }
   LSQ_INLINE friend unsigned less_bits(const Pack& a, const Pack& b) {
-    return lanes::less_bits(a.v, b.v);
+    return lanes::less_bits(Lanes(a.v), Lanes(b.v));
   }
   LSQ_INLINE friend Pack min(const Pack& a, const Pack& b) { return if_less(a, b, a, b); }
   LSQ_INLINE friend Pack max(const Pack& a, const Pack& b) { return if_less(b, a, a, b); }
   LSQ_INLINE friend Pack abs(const Pack& a) { return max(a, -a); }
   LSQ_INLINE friend Pack sqrt(const Pack& a) {
-    Pack p = a;
-    lanes::root(p.v);
-    return p;
+    Lanes result = a.v;
+    lanes::root(result);
+    return of(result);
   }
 
   /// For a finite a, to about an ulp.
   LSQ_INLINE friend Pack quick_sqrt(const Pack& a) {
-    Pack p = a;
-    lanes::quick_root(p.v);
-    return p;
+    Lanes result = a.v;
+    lanes::quick_root(result);
+    return of(result);
   }
 
   /// The sum of the lanes, added pairwise.
@@ -254,36 +252,50 @@ struct Pack {
   }
 };
 
-/// Of the 2N lanes of a followed by b, those at First, First + 2, ….
-template <int First, class P, int... Lane>
-LSQ_INLINE P alternate(const P& a, const P& b, std::integer_sequence<int, Lane...> /*lanes*/) {
+/// Of the 2N lanes of a followed by b, lane i of the result is the one at Place(i).
+template <auto Place, class P, int... Lane>
+LSQ_INLINE P shuffle(const P& a, const P& b, std::integer_sequence<int, Lane...> /*lanes*/) {
   P p;
 #if defined(__clang__)
-  p.v = __builtin_shufflevector(a.v, b.v, (2 * Lane + First)...);
+  p.v = __builtin_shufflevector(a.v, b.v, Place(Lane)...);
 #else
   using Bits = typename lanes::Register<double, P::size>::Bits;
-  p.v = __builtin_shuffle(a.v, b.v, Bits{(2 * Lane + First)...});
+  p.v = __builtin_shuffle(a.v, b.v, Bits{Place(Lane)...});
 #endif
   return p;
 }
 
-/// Lane i of the result is sum(packs[i]), for as many packs as there are lanes.
+template <int First>
+constexpr int every_second(int lane) {
+  return 2 * lane + First;
+}
+
+/// Runs of `Run` lanes, from a and b in turn: their even runs, or their odd ones.
+template <int Lanes, int Run, bool Odd>
+constexpr int in_turn(int lane) {
+  return (lane & ~Run) + (Odd ? Run : 0) + ((lane & Run) != 0 ? Lanes : 0);
+}
+
+/// Lane i of the result is sum(packs[i]), for as many packs as there are lanes. Neighbours are
+/// added first, as shuffles over short distances are the cheapest.
 template <class P, int Count = P::size>
 LSQ_INLINE P sum_each(const P* packs) {
   if constexpr (Count == 1) {
     return packs[0];
   } else {
-    const P a = sum_each<P, Count / 2>(packs);
-    const P b = sum_each<P, Count / 2>(packs + Count / 2);
+    constexpr int half = Count / 2;
+    const P a = sum_each<P, half>(packs), b = sum_each<P, half>(packs + half);
     constexpr std::make_integer_sequence<int, P::size> all;
-    return alternate<0>(a, b, all) + alternate<1>(a, b, all);
+    return shuffle<in_turn<P::size, half, false>>(a, b, all) +
+           shuffle<in_turn<P::size, half, true>>(a, b, all);
   }
 }
 
-/// Starts to load a cache line.
+/// Starts to load a cache line, into the cache of this level.
+template <int Level = 1>
 LSQ_INLINE void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__)
-  __builtin_prefetch(address);
+  __builtin_prefetch(address, 0, 4 - Level);
 #endif
 }
 

@@ -60,8 +60,8 @@ struct WidePack {
       return Extended<P>(parts[0], parts[1]);
     } else {
       constexpr std::make_integer_sequence<int, size> all;
-      return Extended<P>(alternate<0>(parts[0], parts[1], all),
-                         alternate<1>(parts[0], parts[1], all));
+      return Extended<P>(shuffle<every_second<0>>(parts[0], parts[1], all),
+                         shuffle<every_second<1>>(parts[0], parts[1], all));
     }
   }
   LSQ_INLINE void store(Scalar* to) const {
