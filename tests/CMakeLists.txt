@@ -25,10 +25,20 @@ function(add_suite name)
   add_test(NAME ${name} COMMAND test_${name} ${suite_FILTER})
 endfunction()
 
-foreach(name basis detail global local threads)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  add_suite(${name} SOURCES ${sources})
-endforeach()
+if(LSQ_ONE_SUITE) # less work in all, as each solver is compiled once, but for one core
+  file(GLOB sources CONFIGURE_DEPENDS basis/*.cpp detail/*.cpp global/*.cpp local/*.cpp)
+  add_suite(all SOURCES ${sources})
+else()
+  foreach(name basis detail global local)
+    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+    add_suite(${name} SOURCES ${sources})
+  endforeach()
+endif()
+# The oracle's arithmetic is not under test, and would take half the time of a sanitized run.
+set_source_files_properties(local/big.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+
+add_suite(threads SOURCES threads/global.cpp threads/local.cpp)
 target_link_libraries(test_threads PRIVATE
   Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 

@@ -112,7 +112,7 @@ TEST_CASE("A large or a constant y") {
   }
 }
 
-TEST_CASE("Powers of integers do not wrap") {
+TEST_CASE("A fit to integers does not wrap their powers") {
   const std::vector<int> x{2000, 2001, 2002, 2003, 2004};
   const std::vector<std::int64_t> y{8'000'000'000, 8'012'006'001, 8'024'024'008, 8'036'054'027,
                                     8'048'096'064};

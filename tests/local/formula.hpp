@@ -22,7 +22,7 @@ long double log_compact(long double d, long double k) {
   return d < k * (1 - 1e-14L) ? Outer * std::log1p(-std::pow(d / k, Inner)) : nothing;
 }
 
-struct Formula {
+struct LocalFormula {
   MatrixXd x;
   VectorXd y;
   LogKernel kernel = log_gaussian;

@@ -58,7 +58,7 @@ TEMPLATE_TEST_CASE("a kernel obeys the laws", "", lsq::Gaussian, lsq::Exponentia
     };
     const VectorXd predicted = lsq::lwr(x, y, lsq::kernel(shape, 0.3)).predict(queries);
     for (Index q = 0; q < 300; q += 100)
-      CHECK(error(predicted[q], Formula{x, y, plain}.polynomial(1, queries.row(q)).value, 1) <
+      CHECK(error(predicted[q], LocalFormula{x, y, plain}.polynomial(1, queries.row(q)).value, 1) <
             1e-11);
   }
 }
@@ -107,13 +107,13 @@ TEST_CASE("no bandwidth on a fine scale beats the search") {
                                                                  : fit.aicc();
         return lsq::detail::is_nan(value) || fit.effective_parameters() > 85 ? 1e300 : value;
       };
-      double widths = 1e300, counts = 1e300;
+      double by_width = 1e300, by_count = 1e300;
       for (int i = 0; i < 120; ++i)
-        widths = std::min(widths, score(lsq::gaussian(0.004 * std::pow(1.05, i))));
+        by_width = std::min(by_width, score(lsq::gaussian(0.004 * std::pow(1.05, i))));
       for (Index count = 2; count <= 90; ++count)
-        counts = std::min(counts, score(lsq::tricube(lsq::neighbours(count))));
-      CHECK(score(lsq::gaussian(lsq::cross_validated(criterion))) <= widths + 1e-12);
-      CHECK(score(lsq::tricube(lsq::cross_validated({criterion, true}))) <= counts + 1e-12);
+        by_count = std::min(by_count, score(lsq::tricube(lsq::neighbours(count))));
+      CHECK(score(lsq::gaussian(lsq::cross_validated(criterion))) <= by_width + 1e-12);
+      CHECK(score(lsq::tricube(lsq::cross_validated({criterion, true}))) <= by_count + 1e-12);
     }
   }
 }
@@ -205,6 +205,7 @@ TEST_CASE("sparse tails beside a dense bulk agree with direct sums") {
   for (Index q = 0; q < queries.size(); ++q)
     CHECK(error(together[q], fit.predict_at(queries[q]), 1) < 1e-10);
   for (const Index q : {10, 25})
-    CHECK(error(together[q], Formula{x, y, log_gaussian, 0.1}.polynomial(1, queries.row(q)).value,
+    CHECK(error(together[q],
+                LocalFormula{x, y, log_gaussian, 0.1}.polynomial(1, queries.row(q)).value,
                 1) < 1e-10);
 }

@@ -23,11 +23,11 @@ void check_set(const Awkward& set, int degree, K shape, const Setting& setting, 
   if (setting.weighted)
     w = (3 * random.uniform(n)).array().floor() * random.normal(n).array().exp();
   w[1] = 1;  // the far outlier, from which the other weights are beyond any precision
-  const Formula formula{
+  const LocalFormula formula{
       set.x, set.y, setting.kernel, setting.bandwidth.width(), setting.bandwidth.neighbours(), w};
   VectorXd values(m), slopes(m), deviations(m);
   for (Index q = 0; q < m; ++q) {
-    const Formula::Answer answer = formula.polynomial(degree, set.queries.row(q));
+    const LocalFormula::Answer answer = formula.polynomial(degree, set.queries.row(q));
     values[q] = answer.value;
     deviations[q] = std::sqrt(answer.variance);
     slopes[q] = degree == 0 || q % 4 != 0 ? 0 * answer.value
@@ -157,7 +157,7 @@ TEST_CASE("any basis agrees with the formula, with its coefficients and their er
     if (set.name == "epoch offset" || set.name == "far outlier") continue;
     INFO(set.name);
     const MatrixXd design = lsq::design_matrix(basis, set.x);
-    const auto check = [&](const auto& kernel, const Formula& formula) {
+    const auto check = [&](const auto& kernel, const LocalFormula& formula) {
       const auto fit = lsq::lwr(basis, set.x, set.y, kernel);
       const VectorXd fitted = fit.fitted();
       for (Index q = 0; q < set.queries.rows(); ++q) {
@@ -166,7 +166,7 @@ TEST_CASE("any basis agrees with the formula, with its coefficients and their er
             formula.general(design, query, lsq::design_matrix(basis, query).transpose()).value;
         CHECK(error(fit.predict_at(query), value, 1) < 1e-10);
         if (q < set.queries.rows() / 2) CHECK(error(fitted[q], value, 1) < 1e-10);
-        const Formula::Answer second = formula.general(design, query, VectorXd::Unit(3, 1));
+        const LocalFormula::Answer second = formula.general(design, query, VectorXd::Unit(3, 1));
         CHECK(error(fit.coefficients_at(query)[1], second.value, 1) < 1e-9);
         CHECK(error(fit.standard_errors_at(query)[1] / fit.sigma(), std::sqrt(second.variance)) <
               1e-9);
@@ -182,7 +182,7 @@ TEST_CASE("splines that vanish in a window are left out, as in the formula") {
   const auto basis = lsq::bspline(2, lsq::uniform_knots(2, 4, 0.0, 1.0));
   const MatrixXd design = lsq::design_matrix(basis, set.x);
   const VectorXd fitted = lsq::lwr(basis, set.x, set.y, lsq::tricube(0.15)).fitted();
-  const Formula formula{set.x, set.y, log_compact<3, 3>, 0.15};
+  const LocalFormula formula{set.x, set.y, log_compact<3, 3>, 0.15};
   for (Index q = 0; q < 12; ++q)
     CHECK(error(fitted[q], formula.general(design, set.x.row(q), design.row(q)).value, 1) < 1e-10);
 }
@@ -197,9 +197,9 @@ TEST_CASE("many predictors, and geographic weights, agree with the formula") {
     const auto fit = lsq::lwr(lsq::on_columns({2, 3, 4}, lsq::linear()), x, y,
                               lsq::bisquare(lsq::neighbours(200)), {.distance_columns = place});
     const MatrixXd coefficients = fit.coefficients(x);
-    const Formula formula{x, y, log_compact<2, 2>, 0, 200, {}, place};
+    const LocalFormula formula{x, y, log_compact<2, 2>, 0, 200, {}, place};
     for (Index q = 0; q < 300; q += 37) {
-      CHECK(error(all[q], Formula{x, y, log_gaussian, 0.2}.polynomial(1, x.row(q)).value, 1) <
+      CHECK(error(all[q], LocalFormula{x, y, log_gaussian, 0.2}.polynomial(1, x.row(q)).value, 1) <
             1e-10);
       for (Index j = 0; j < 4; ++j)
         CHECK(error(coefficients(q, j),
@@ -215,7 +215,7 @@ TEST_CASE("leverages and leave-one-out agree with really leaving rows out") {
       for (const double k : {0.03, 0.3}) {
         INFO(set.name << ' ' << d << ' ' << k);
         const VectorXd w = Random(6).uniform(40).array() + 0.5;
-        Formula formula{set.x, set.y, log_gaussian, k, 0, w};
+        LocalFormula formula{set.x, set.y, log_gaussian, k, 0, w};
         VectorXd leverage(40);
         double press = 0;
         for (Index i = 0; i < 40; ++i) {
