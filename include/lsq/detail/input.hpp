@@ -93,7 +93,9 @@ struct Table {
 
   /// Copies `count` rows from `first` on into the columns out, out + stride, ….
   void read(Index first, Index count, T* out, Index stride) const {
-    copy(*this, first, count, out, stride);
+    if (count != 1 || !native) return copy(*this, first, count, out, stride);
+    const T* row = static_cast<const T*>(data) + first * row_step;  // spares one row the call
+    for (Index j = 0; j < cols; ++j) out[j * stride] = row[j * col_step];
   }
 
   /// Column j in the caller's memory, or null if it has to be read.

@@ -184,24 +184,27 @@ class Accumulator {
     if (weight != 1) waiting_.log_weights += std::log(weight), waiting_.weighted = true;
   }
 
+  /// It changes the stream only once nothing can fail.
   void add_waiting(Stream& stream) const {
-    stream.forget(waiting_.decay);
-    if (waiting_.count == 0) return;
-    detail::Source<T> shape;
-    shape.x.cols = layout_.predictors, shape.y.cols = layout_.responses;
-    shape.w.cols = waiting_.weighted || waiting_.decay < 1 ? 1 : 0;
     Stream added;
-    added.sums.frame = stream.sums.frame;
-    detail::stream_rows(model(), shape.on(waiting_.rows.data(), waiting_.count, Waiting::capacity),
-                        0, waiting_.count, added);
-    added.sums.observations = waiting_.observations;
-    added.sums.log_weights = waiting_.log_weights;
+    if (waiting_.count > 0) {
+      detail::Source<T> shape;
+      shape.x.cols = layout_.predictors, shape.y.cols = layout_.responses;
+      shape.w.cols = waiting_.weighted || waiting_.decay < 1 ? 1 : 0;
+      added.sums.frame = stream.sums.frame;
+      detail::stream_rows(model(),
+                          shape.on(waiting_.rows.data(), waiting_.count, Waiting::capacity), 0,
+                          waiting_.count, added);
+      added.sums.observations = waiting_.observations;
+      added.sums.log_weights = waiting_.log_weights;
+    }
+    stream.forget(waiting_.decay);
     stream.merge(layout_, added);
   }
 
   void catch_up() {
-    if (waiting_.count > 0) return replace(stream());
-    stream_.forget(std::exchange(waiting_.decay, 1));
+    add_waiting(stream_);
+    waiting_.clear();
   }
 
   B basis_;

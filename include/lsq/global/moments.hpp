@@ -2,6 +2,7 @@
 // products of each column with itself and its neighbour give all the others.
 #pragma once
 
+#include "lsq/detail/clenshaw.hpp"
 #include "lsq/global/sums.hpp"
 
 namespace lsq::detail {
@@ -47,17 +48,8 @@ struct MomentKernel {
       const Index row = first + i * P::size;
       twice[i] = opaque(P::load(job.x + row) - P(job.x_axis.centre)) * P(2 * job.x_axis.scale);
       y[i] = opaque(P::load(job.y + row) - P(job.y_axis.centre)) * P(job.y_axis.scale);
-      now[i] = before[i] = T(0);
     }
-    for (Index a = job.pilot != nullptr ? job.degree : -1; a >= 0; --a) {  // Clenshaw's recurrence
-      const P coefficient = job.pilot[a], half = a > 0 ? T(1) : T(0.5);
-      LSQ_UNROLL
-      for (int i = 0; i < Count; ++i) {
-        const P next = mul_add(twice[i], a > 0 ? now[i] : now[i] * half, coefficient - before[i]);
-        before[i] = now[i];
-        now[i] = next;
-      }
-    }
+    clenshaw(job.pilot, 1, job.pilot != nullptr ? job.degree : -1, twice, now);
     P y_squares = P::load(job.lanes);
     LSQ_UNROLL
     for (int i = 0; i < Count; ++i) {

@@ -1,6 +1,7 @@
 // The fitted function, its residuals and its derivative, from the working coefficients.
 #pragma once
 
+#include "lsq/detail/clenshaw.hpp"
 #include "lsq/global/columns.hpp"
 #include "lsq/global/solution.hpp"
 
@@ -24,34 +25,56 @@ Factors<T, Size> in_response_units(const Solution<T, Size>& solution, T sign, bo
   return factors;
 }
 
-/// out −= Z·factors for columns of degree 1, which it spares the store.
-struct LinearKernel {
+/// Whether the working columns are T₀, T₁, T₂, … of the only predictor.
+template <class T, int Size>
+bool is_chebyshev_series(const Solution<T, Size>& solution) {
+  return solution.frame.axes[0].chebyshev && solution.layout.is_series();
+}
+
+/// out −= Z·factors, without storing Z: for columns of degree 1, or for a Chebyshev series.
+template <bool Series>
+struct UnstoredKernel {
   template <class P, class T, int Size>
   LSQ_INLINE static void run(const ColumnJob<T, Size>& job, const T* factors, Index step) {
-    constexpr int chains = 8;
+    constexpr Index chains = Series ? 4 : 8;  // packs at once, which hide each other's latency
     Index row = 0;
-    for (; row + chains * P::size <= job.rows; row += chains * P::size)
+    for (; row + chains * P::size <= job.rows; row += chains * P::size) {
       subtract<P, chains>(job, factors, step, row);
+    }
     for (; row < job.rows; row += P::size) subtract<P, 1>(job, factors, step, row);
   }
 
-  template <class P, int Count, class T, int Size>
+  template <class P, std::size_t Count, class T, int Size>
   LSQ_INLINE static void subtract(const ColumnJob<T, Size>& job, const T* factors, Index step,
                                   Index row) {
-    P total[std::size_t{Count}];
-    LSQ_UNROLL
-    for (int i = 0; i < Count; ++i) total[i] = P::load(job.out + row + i * P::size) - P(factors[0]);
-    for (Index j = 1; j < job.columns; ++j) {
-      const Index v = job.layout.factors[j - 1].variable;
-      const P centre = job.frame.axes[v].centre, scale = job.frame.axes[v].scale,
-              factor = -factors[j * step];
-      const T* x = job.values[v] + row;
+    P u[Count], total[Count];
+    if constexpr (Series) {
+      load(job, 0, 2, row, u);
+      clenshaw(factors, step, job.columns - 1, u, total);
+    } else {
       LSQ_UNROLL
-      for (int i = 0; i < Count; ++i)
-        total[i] = mul_add(opaque(P::load(x + i * P::size) - centre) * scale, factor, total[i]);
+      for (P& part : total) part = factors[0];
+      for (Index j = 1; j < job.columns; ++j) {
+        load(job, job.layout.factors[j - 1].variable, 1, row, u);
+        LSQ_UNROLL
+        for (std::size_t i = 0; i < Count; ++i)
+          total[i] = mul_add(u[i], P(factors[j * step]), total[i]);
+      }
     }
+    T* out = job.out + row;
     LSQ_UNROLL
-    for (int i = 0; i < Count; ++i) total[i].store(job.out + row + i * P::size);
+    for (std::size_t i = 0; i < Count; ++i, out += P::size) (P::load(out) - total[i]).store(out);
+  }
+
+  /// A multiple of variable v, on its axis.
+  template <class P, std::size_t Count, class T, int Size>
+  LSQ_INLINE static void load(const ColumnJob<T, Size>& job, Index v, int multiple, Index row,
+                              P (&u)[Count]) {
+    const P centre = job.frame.axes[v].centre, scale = T(multiple) * job.frame.axes[v].scale;
+    const T* x = job.values[v] + row;
+    LSQ_UNROLL
+    for (std::size_t i = 0; i < Count; ++i, x += P::size)
+      u[i] = opaque(P::load(x) - centre) * scale;
   }
 };
 
@@ -63,32 +86,35 @@ template <class T, int Size, class Scalar>
   const Layout<Size>& layout = model.layout;
   require_predictors(source.x, layout.predictors);
   const Index n = source.rows(), m = layout.columns(), k = layout.responses;
-  const bool banded = layout.band > 0, dense = layout.degree > 1;
-  Reader<T, Size> block(model, source, Checks::none, block_rows(layout, n, dense));
+  const bool series = is_chebyshev_series(solution), stored = layout.degree > 1 && !series;
+  Reader<T, Size> block(model, source, Checks::none, block_rows(layout, n, stored));
   const Index stride = block.stride();
-  BlockBuffer<T> room(((dense ? m : 0) + 1) * stride);
+  BlockBuffer<T> room(((stored ? m : 0) + 1) * stride);
   T *value = room.data(), *z = value + stride;
   for (Index position = 0; block.next(position, n);) {
     const Index rows = block.rows(), padded = block.padded();
-    if (dense)
-      make_columns<T, Size>({layout, solution.frame, block.values(), padded, m, z, stride});
+    const ColumnJob<T, Size> job{layout, solution.frame,     block.values(), padded,
+                                 m,      stored ? z : value, stride};
+    if (stored) make_columns(job);
     for (Index r = 0; r < k; ++r) {
       std::memset(value, 0, static_cast<std::size_t>(padded) * sizeof(T));
       if (source.y.cols > 0) {
-        const T *y = block.values()[layout.response_variable(r)],
-                centre = solution.response_axis(r).centre;
+        const T* y = block.values()[layout.response_variable(r)];
+        const T centre = solution.response_axis(r).centre;
         for (Index i = 0; i < rows; ++i) value[i] = y[i] - centre;
       }
-      if (dense) subtract_in_packs<T>(value, padded, {z, stride, factors + r, k, m});
-      if (!dense && !banded) {
-        const ColumnJob<T, Size> job{layout, solution.frame, block.values(), padded,
-                                     m,      value,          stride};
-        vectorised<LinearKernel, T>(job, factors + r, k);
-      }
-      for (Index i = 0; i < rows && banded; ++i) {
-        const T* band_factors = factors + (block.band_start()[i] + 1) * k + r;
-        subtract<T>(value + i, 1, {block.band(0) + i, stride, band_factors, k, layout.band});
-        value[i] -= factors[r];
+      if (stored) {
+        subtract_in_packs<T>(value, padded, {z, stride, factors + r, k, m});
+      } else if (series) {
+        vectorised<UnstoredKernel<true>, T>(job, factors + r, k);
+      } else if (layout.band == 0) {
+        vectorised<UnstoredKernel<false>, T>(job, factors + r, k);
+      } else {
+        for (Index i = 0; i < rows; ++i) {
+          const T* band_factors = factors + (block.band_start()[i] + 1) * k + r;
+          subtract<T>(value + i, 1, {block.band(0) + i, stride, band_factors, k, layout.band});
+          value[i] -= factors[r];
+        }
       }
       block.mark_missing(value);
       std::copy_n(value, rows, out + r * n + block.source_row(0));
@@ -110,6 +136,19 @@ void predict_point(const Model<T, Size>& model, const Solution<T, Size>& solutio
   if (!layout.shows_all_predictors() || !x.native) return predict_rows(model, solution, x, out);
   require_predictors(x, layout.predictors);
   const Index m = layout.columns(), k = layout.responses;
+  const auto put = [&](Index r, T value) {
+    const Axis<T>& axis = solution.response_axis(r);
+    out[r] = static_cast<Scalar>(axis.centre + value / axis.scale);
+  };
+  if (is_chebyshev_series(solution)) {
+    const Axis<T>& axis = solution.frame.axes[0];
+    Pack<T, 1> twice[] = {opaque(*x.column(0) - axis.centre) * (2 * axis.scale)}, value[1];
+    for (Index r = 0; r < k; ++r) {
+      clenshaw(&solution.working[r], k, m - 1, twice, value);
+      put(r, value[0].v);
+    }
+    return;
+  }
   Buffer<T, Size> z(m);
   z[0] = 1;
   for (Index j = 1; j < m; ++j) {
@@ -120,8 +159,7 @@ void predict_point(const Model<T, Size>& model, const Solution<T, Size>& solutio
   for (Index r = 0; r < k; ++r) {
     T value = 0;
     for (Index j = 0; j < m; ++j) value += solution.working[j * k + r] * z[j];
-    const Axis<T>& axis = solution.response_axis(r);
-    out[r] = static_cast<Scalar>(axis.centre + value / axis.scale);
+    put(r, value);
   }
 }
 
