@@ -7,8 +7,7 @@ int main(int argc, char** argv) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 
-  // Each rank holds one day of a clock's readings, by epoch second. The clock gains 2e-6 s a
-  // second.
+  // Each rank holds a day's readings, by epoch second, of a clock that gains 2e-6 s a second.
   const double start = 1.7e9, day = 86400;
   const Eigen::ArrayXd time = start + rank * day + Eigen::ArrayXd::LinSpaced(100'000, 0, day);
   const Eigen::ArrayXd offset = 2e-6 * (time - start) + 0.01 * Eigen::ArrayXd::Random(time.size());

@@ -172,15 +172,17 @@ string to_csv(const Sheet& sheet, const lsq::Band<VectorXd>& band, const VectorX
   csv += "fitted,residual,lower,upper\n";
   const auto put = [&](auto value) {
     std::array<char, 32> digits{};
-    if (std::isfinite(value))
+    if (std::isfinite(value)) {
       csv.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+    }
     csv += ',';
   };
   for (std::size_t i = 0; i < sheet.lines.size(); ++i) {
     put(sheet.lines[i]);
     for (const Column& column : sheet.columns) put(column.values[i]);
-    for (const VectorXd* result : {&band.value, &residuals, &band.lower, &band.upper})
+    for (const VectorXd* result : {&band.value, &residuals, &band.lower, &band.upper}) {
       put(result->data()[i]);
+    }
     csv.back() = '\n';
   }
   return csv;

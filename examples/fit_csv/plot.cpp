@@ -96,8 +96,9 @@ void draw_density(std::ostream& svg, const Axis& x, const Axis& y, Numbers xs, N
   constexpr size_t columns = size_t(width) / cell_size + 1, rows = size_t(height) / cell_size;
   std::vector<double> counts(columns * rows);
   for (size_t i = 0; i < xs.size(); ++i) {
-    if (std::isfinite(ys[i]))
+    if (std::isfinite(ys[i])) {
       ++counts[size_t(y(ys[i])) / cell_size * columns + size_t(x(xs[i])) / cell_size];
+    }
   }
   const double most = *std::max_element(counts.begin(), counts.end());
   for (size_t shade = 0; shade < shades; ++shade) {  // layers, each over the cells with more points
@@ -124,10 +125,12 @@ constexpr double y_spacing = 28;
 void draw_panel(std::ostream& svg, const Axis& x, const Axis& y, double x_spacing,
                 const std::string& label, Numbers xs, Numbers ys) {
   svg << "<path stroke='#e6e6e6' d='";
-  for (const auto& tick : x.ticks(x_spacing))
+  for (const auto& tick : x.ticks(x_spacing)) {
     svg << 'M' << tick.first << ' ' << y.start << 'V' << y.end;
-  for (const auto& tick : y.ticks(y_spacing))
+  }
+  for (const auto& tick : y.ticks(y_spacing)) {
     svg << 'M' << x.start << ' ' << tick.first << 'H' << x.end;
+  }
   svg << "'/>\n<path fill='none' stroke='#888' d='M" << x.start << ' ' << y.start << 'H' << x.end
       << 'V' << y.end << 'H' << x.start << "z'/>\n";
   for (const auto& [at, text] : y.ticks(y_spacing)) {
@@ -137,8 +140,9 @@ void draw_panel(std::ostream& svg, const Axis& x, const Axis& y, double x_spacin
   if (xs.size() > most_dots) return draw_density(svg, x, y, xs, ys);
   svg << "<g fill='#345' fill-opacity='.6'>";
   for (size_t i = 0; i < xs.size(); ++i) {
-    if (std::isfinite(ys[i]))
+    if (std::isfinite(ys[i])) {
       svg << "<circle cx='" << x(xs[i]) << "' cy='" << y(ys[i]) << "' r='2.4'/>";
+    }
   }
   svg << "</g>\n";
 }
@@ -162,8 +166,9 @@ std::string to_svg(const Plot& plot) {
   draw_text(svg, left, top - 14, "text-anchor='start' font-size='14'", plot.title);
   draw_panel(svg, x, y, x_spacing, plot.y_label, plot.x, plot.y);
   draw_panel(svg, x, residual, x_spacing, "residual", plot.x, plot.residuals);
-  for (const auto& [at, text] : x.ticks(x_spacing))
+  for (const auto& [at, text] : x.ticks(x_spacing)) {
     draw_text(svg, at, residual_bottom + 17, "", text);
+  }
   draw_text(svg, (left + right) / 2, height - 12, "font-size='14'", plot.x_label);
 
   const auto vertex = [&](size_t i, Numbers values) {

@@ -116,8 +116,9 @@ size_t numbered(const string& choice) {
 
 /// The column that a name or number means in a header. The exact letter case goes first.
 size_t find_column(const Rows& header, const string& choice) {
-  if (numbered(choice) != absent)
+  if (numbered(choice) != absent) {
     return numbered(choice) < header.width ? numbered(choice) : absent;
+  }
   const auto begin = header.cells.begin(), end = header.cells.end();
   const bool exact = std::find(begin, end, choice) != end;
   const auto matches = [&](const string& c) {

@@ -93,8 +93,9 @@ void all_reduce(Accumulator<B, Scalar, Responses, Predictors>& accumulator, MPI_
   for (const Index number :
        {layout.predictors, layout.responses, layout.coefficients, layout.band,
         layout.factors.size(), layout.variables.size(), Index{sizeof(Scalar)}}) {
-    if (!channel.agree_on(number))
+    if (!channel.agree_on(number)) {
       detail::fail("all ranks must have the same basis, predictors and responses");
+    }
   }
 
   // A binomial tree merges the streams into rank 0, in the order of the ranks.

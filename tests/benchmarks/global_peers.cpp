@@ -80,8 +80,9 @@ void eigen_qr_float(const float* x, const float* y, Index n, Index p, float* out
 void eigen_vandermonde(const Problem& problem, double* out) {
   MatrixXd powers(problem.n, problem.p);
   powers.col(0).setOnes();
-  for (Index j = 1; j < problem.p; ++j)
+  for (Index j = 1; j < problem.p; ++j) {
     powers.col(j) = powers.col(j - 1).cwiseProduct(InVector(problem.x, problem.n));
+  }
   OutVector(out, problem.p) = powers.householderQr().solve(response(problem));
 }
 

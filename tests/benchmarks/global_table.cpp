@@ -119,8 +119,9 @@ BENCH_CASE(table, 7, "accumulator") {
   const auto ours = [&] {
     constexpr Index block = 1000;
     lsq::Accumulator accumulator(lsq::identity(), 8);
-    for (Index i = 0; i < data.y.size(); i += block)
+    for (Index i = 0; i < data.y.size(); i += block) {
       accumulator.add(data.x.middleRows(i, block), data.y.segment(i, block));
+    }
     return accumulator.solve();
   };
   report("`Accumulator`, 1e6×8 in blocks of 1000",

@@ -3,8 +3,7 @@
 //   BENCH_CASE(table, 5, "polynomial") {
 //     const double ours = bench::best_time([&] { return lsq::ols(basis, x, y); });
 //     ...
-//     bench::report("degree 3, 1e6 points", {ours, our_error}, "Eigen QR", {theirs, its_error},
-//     30);
+//     bench::report("a cubic", {ours, our_error}, "Eigen QR", {theirs, its_error}, 30);
 //   }
 #pragma once
 

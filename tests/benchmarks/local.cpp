@@ -148,8 +148,9 @@ BENCH_CASE(sweep, 30, "scaling") {
     const std::string binned =
         "approx(locpoly(x, y, degree = 1, bandwidth = " + std::to_string(problem.width) +
         "), xout = x)$y";
-    if (n <= 100'000)
+    if (n <= 100'000) {
       report(job, ours, "plain Eigen loop", {problem.plain(lsq::linear(), x).seconds});
+    }
     report(job, ours, "R locpoly, binned", {in_r(problem, "KernSmooth", binned).seconds});
   }
 }

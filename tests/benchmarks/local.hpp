@@ -71,8 +71,9 @@ struct Problem {
                    scale = std::max(test::spread(y.col(0)), std::abs(value));
       if (std::isnan(value)) continue;
       worst.first = std::max(std::abs(ours[q] - value) / scale, worst.first);
-      if (theirs.size() > 0)
+      if (theirs.size() > 0) {
         worst.second = std::max(std::abs(theirs[q] - value) / scale, worst.second);
+      }
     }
     return worst;
   }

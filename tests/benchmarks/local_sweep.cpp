@@ -241,8 +241,9 @@ BENCH_CASE(sweep, 29, "local-growth") {
                time(large), "lsq on 2e6 points", time(small), 0.05);
       };
       compare("`fitted`", [](const auto& made) { return made.fitted(); });
-      if (neighbours == (kernel == 2) && kernel <= 2)
+      if (neighbours == (kernel == 2) && kernel <= 2) {
         compare("`loo_cv`, `sigma`", [](const auto& made) { return made.loo_cv() + made.sigma(); });
+      }
     }
   }
 }

@@ -15,8 +15,9 @@ TEMPLATE_TEST_CASE("Cholesky solves dense and banded systems", "", double,
   Triangle<N, 16> g;
   g.reset(m, band);
   for (Index j = 1; j < m; ++j) {
-    for (Index i = j; i < g.end(j); ++i)
+    for (Index i = j; i < g.end(j); ++i) {
       g(i, j) = N(i == j ? static_cast<double>(m) : random.uniform());
+    }
   }
   Buffer<N, 16> want, b;
   want.assign_zeros(m * width);
@@ -29,8 +30,9 @@ TEMPLATE_TEST_CASE("Cholesky solves dense and banded systems", "", double,
     factor.factor([](Index j, double /*pivot*/) { return j > 0; });
     factor.solve(b.data(), width);
     double worst = 0;
-    for (Index i = 0; i < m * width; ++i)
-      worst = std::max(worst, std::abs(rounded(plus(b[i], want[i]))));
+    for (Index i = 0; i < m * width; ++i) {
+      worst = std::max(worst, std::abs(rounded(b[i] + want[i])));
+    }
     CHECK(worst < (is_extended<N> ? 1e-29 : 1e-14));
   });
 }

@@ -19,8 +19,9 @@ TEST_CASE("t and F match their closed forms") {
   for (const double p : {1e-12, 0.025, 0.4, 0.51, 0.995}) {
     CHECK(error(t_quantile(p, 1), -1 / std::tan(std::numbers::pi * p)) < 1e-12);
     CHECK(error(t_quantile(p, 2), (2 * p - 1) / std::sqrt(2 * p * (1 - p))) < 1e-12);
-    for (const double dof : {2.5, 1e9})
+    for (const double dof : {2.5, 1e9}) {
       CHECK(error(t_tails(t_quantile(p, dof), dof), 2 * std::min(p, 1 - p)) < 1e-12);
+    }
   }
 }
 

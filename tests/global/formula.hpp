@@ -18,8 +18,9 @@ class Formula {
           const MatrixXd& penalty)
       : n_(y.rows()), p_(p), k_(y.cols()), rows_(n_ * (p + k_)) {
     for (Index i = 0; i < n_; ++i) {
-      for (Index j = 0; j < p + k_; ++j)
+      for (Index j = 0; j < p + k_; ++j) {
         rows_[i * (p + k_) + j] = j < p ? entry(i, j) : Number(y(i, j - p));
+      }
     }
     solve(w.size() > 0 ? w : VectorXd::Ones(n_), penalty);
   }
@@ -33,7 +34,7 @@ class Formula {
                             const VectorXd& w = {}, const MatrixXd& penalty = {}) {
     const auto power = [&](Index i, Index j) {
       Number product(1);
-      while (j-- > 0) product = lsq::detail::times(product, Number(x[i]));
+      while (j-- > 0) product *= Number(x[i]);
       return product;
     };
     return {power, degree + 1, y, w, penalty};
@@ -52,7 +53,7 @@ class Formula {
  private:
   /// Gauss–Jordan elimination on [XᵀWX + P | XᵀWY | I].
   void solve(const VectorXd& w, const MatrixXd& penalty) {
-    using lsq::detail::add_multiple, lsq::detail::plus_product, lsq::detail::times;
+    using lsq::detail::add_multiple;
     const Index read = p_ + k_, width = read + p_;
     lsq::detail::Buffer<Number, 1> a;
     a.assign_zeros(p_ * width);
@@ -61,30 +62,30 @@ class Formula {
       for (Index c = 0; c < penalty.cols(); ++c) a[j * width + c] = Number(penalty(j, c));
       for (Index i = 0; i < n_; ++i) {
         const Number* row = &rows_[i * read];
-        if (row[j].hi != 0) add_multiple(&a[j * width], row, times(row[j], Number(w[i])), read);
+        if (row[j].hi != 0) add_multiple(&a[j * width], row, row[j] * Number(w[i]), read);
       }
     }
     for (Index j = 0; j < p_; ++j) {
-      lsq::detail::multiply(&a[j * width], lsq::detail::quotient(Number(1), a[j * width + j]),
-                            width);
+      lsq::detail::multiply(&a[j * width], Number(1) / a[j * width + j], width);
       for (Index i = 0; i < p_; ++i) {
         if (i != j) add_multiple(&a[i * width], &a[j * width], -a[i * width + j], width);
       }
     }
     coefficients.resize(p_, k_), inverse.resize(p_, p_), fitted.resize(n_, k_), rss.resize(1, k_);
     for (Index j = 0; j < p_; ++j) {
-      for (Index c = 0; c < p_; ++c)
+      for (Index c = 0; c < p_; ++c) {
         inverse(j, c) = static_cast<double>(a[j * width + read + c].hi);
-      for (Index r = 0; r < k_; ++r)
+      }
+      for (Index r = 0; r < k_; ++r) {
         coefficients(j, r) = static_cast<double>(a[j * width + p_ + r].hi);
+      }
     }
     for (Index r = 0; r < k_; ++r) {
       long double squares = 0;
       for (Index i = 0; i < n_; ++i) {
         Number value(0);
-        for (Index j = 0; j < p_; ++j)
-          value = plus_product(value, rows_[i * read + j], a[j * width + p_ + r]);
-        const long double residual = lsq::detail::plus(rows_[i * read + p_ + r], -value).hi;
+        for (Index j = 0; j < p_; ++j) value += rows_[i * read + j] * a[j * width + p_ + r];
+        const long double residual = (rows_[i * read + p_ + r] - value).hi;
         squares += w[i] * residual * residual;
         fitted(i, r) = static_cast<double>(value.hi);
       }

@@ -47,8 +47,9 @@ inline std::vector<NistSet> nist_sets() {
 inline double digits(const VectorXd& got, const VectorXd& certified) {
   constexpr double certified_digits = 15;
   double worst = 0;
-  for (Index i = 0; i < got.size(); ++i)
+  for (Index i = 0; i < got.size(); ++i) {
     worst = std::max(worst, error(got[i], certified[i], certified[i] == 0 ? 1 : 0));
+  }
   return worst > 0 ? std::clamp(-std::log10(worst), 0.0, certified_digits) : certified_digits;
 }
 

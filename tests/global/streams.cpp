@@ -113,8 +113,9 @@ TEST_CASE("A rejected call leaves an accumulator as it was") {
   CHECK(fails_with("basis function is not finite", [&] { accumulator.add_one(-1, 1); }));
   CHECK(fails_with("too large", [&] { accumulator.add_one(1, -1.7e308); }));
   CHECK(fails_with("too large", [&] { accumulator.add(vec({1}), vec({1.7e308})); }));
-  for (const double factor : {0.0, 1.5, nan})
+  for (const double factor : {0.0, 1.5, nan}) {
     CHECK(fails_with("forget", [&] { accumulator.forget(factor); }));
+  }
   CHECK(accumulator.observations() == 3);
   CHECK(accumulator.solve().coefficients() == before);
 

@@ -9,8 +9,9 @@ Big::Big(long double x) : negative_(x < 0) {
   exponent_ = static_cast<long>(std::floor(std::ilogb(x) / 32.0)) - 2;
   x = std::ldexp(std::abs(x), static_cast<int>(-32 * (exponent_ + 2)));
   digits_.resize(3);
-  for (std::size_t i = 3; i-- > 0; x = (x - digits_[i]) * 0x1p32L)
+  for (std::size_t i = 3; i-- > 0; x = (x - digits_[i]) * 0x1p32L) {
     digits_[i] = static_cast<std::uint32_t>(x);
+  }
   trim();
 }
 
@@ -59,8 +60,9 @@ Big operator*(const Big& a, const Big& b) {
 Big Big::inverse() const {
   Big x(1 / mantissa());
   x.exponent_ -= order();
-  for (std::size_t correct = 1; correct <= precision; correct *= 2)
+  for (std::size_t correct = 1; correct <= precision; correct *= 2) {
     x = x + x * (Big(1) - *this * x);
+  }
   return x;
 }
 
@@ -72,8 +74,9 @@ std::int64_t Big::digit(long place) const {
 
 long double Big::mantissa() const {
   long double total = 0;
-  for (long place = order() - 4; place < order(); ++place)
+  for (long place = order() - 4; place < order(); ++place) {
     total = (total + static_cast<long double>(digit(place))) * 0x1p-32L;
+  }
   return total;
 }
 

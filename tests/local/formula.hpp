@@ -66,8 +66,9 @@ struct LocalFormula {
       for (Index v = 0; v < x.cols(); ++v) {
         const long double step = static_cast<long double>(x(i, v)) - query[v];
         if (distance_columns.empty() ||
-            std::count(distance_columns.begin(), distance_columns.end(), v) > 0)
+            std::count(distance_columns.begin(), distance_columns.end(), v) > 0) {
           distance += step * step;
+        }
       }
       distance = std::sqrt(distance);
       ++i;

@@ -57,9 +57,10 @@ TEMPLATE_TEST_CASE("a kernel obeys the laws", "", lsq::Gaussian, lsq::Exponentia
       return weight > 0 ? std::log(weight) : nothing;
     };
     const VectorXd predicted = lsq::lwr(x, y, lsq::kernel(shape, 0.3)).predict(queries);
-    for (Index q = 0; q < 300; q += 100)
+    for (Index q = 0; q < 300; q += 100) {
       CHECK(error(predicted[q], LocalFormula{x, y, plain}.polynomial(1, queries.row(q)).value, 1) <
             1e-11);
+    }
   }
 }
 
@@ -108,10 +109,12 @@ TEST_CASE("no bandwidth on a fine scale beats the search") {
         return lsq::detail::is_nan(value) || fit.effective_parameters() > 85 ? 1e300 : value;
       };
       double by_width = 1e300, by_count = 1e300;
-      for (int i = 0; i < 120; ++i)
+      for (int i = 0; i < 120; ++i) {
         by_width = std::min(by_width, score(lsq::gaussian(0.004 * std::pow(1.05, i))));
-      for (Index count = 2; count <= 90; ++count)
+      }
+      for (Index count = 2; count <= 90; ++count) {
         by_count = std::min(by_count, score(lsq::tricube(lsq::neighbours(count))));
+      }
       CHECK(score(lsq::gaussian(lsq::cross_validated(criterion))) <= by_width + 1e-12);
       CHECK(score(lsq::tricube(lsq::cross_validated({criterion, true}))) <= by_count + 1e-12);
     }
@@ -124,8 +127,9 @@ TEST_CASE("a search of many rows finds a faint ripple far below the first valley
   const VectorXd y = (3 * x).array().sin() + 0.3 * (3000 * x).array().sin() +
                      0.3 * random.normal(x.size()).array();
   const auto fit = lsq::lwr(x, y);
-  for (const double k : {1.5e-4, 2e-4, 3e-4, 0.03})
+  for (const double k : {1.5e-4, 2e-4, 3e-4, 0.03}) {
     CHECK(fit.loo_cv() <= lsq::lwr(x, y, lsq::gaussian(k)).loo_cv());
+  }
 }
 
 TEST_CASE("isolated rows in a tail do not cost the default fit its curve") {
@@ -202,10 +206,12 @@ TEST_CASE("sparse tails beside a dense bulk agree with direct sums") {
   const VectorXd y = x.array().sin() + random.normal(x.size()).array();
   const auto fit = lsq::lwr(x, y, lsq::gaussian(0.1));
   const VectorXd queries = VectorXd::LinSpaced(40, 5, 50), together = fit.predict(queries);
-  for (Index q = 0; q < queries.size(); ++q)
+  for (Index q = 0; q < queries.size(); ++q) {
     CHECK(error(together[q], fit.predict_at(queries[q]), 1) < 1e-10);
-  for (const Index q : {10, 25})
+  }
+  for (const Index q : {10, 25}) {
     CHECK(error(together[q],
                 LocalFormula{x, y, log_gaussian, 0.1}.polynomial(1, queries.row(q)).value,
                 1) < 1e-10);
+  }
 }

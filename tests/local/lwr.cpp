@@ -165,8 +165,9 @@ TEST_CASE("a median residual of zero ends the reweighting") {
 
 TEST_CASE("a window that reweighting empties grows") {
   VectorXd y = counting(12);
-  for (Index i = 0; i < 12; ++i)
+  for (Index i = 0; i < 12; ++i) {
     y[i] += (i % 2 == 0 ? 0.1 : -0.1) + (i == 5 ? 10 : i == 6 ? -10 : 0);
+  }
   for (const lsq::Bandwidth& k : {lsq::neighbours(5), lsq::Bandwidth(2)}) {
     const VectorXd fitted =
         lsq::lwr(counting(12), y, lsq::tricube(k), {.robust_iterations = 3}).fitted();
@@ -296,8 +297,9 @@ TEST_CASE("misuse of a local fit is named", "[fast-math]") {
     return lsq::lwr(x, y, vec({1, 1, -1, 1, 1, 1}), k);
   }));
   CHECK(fails_with("w is zero in every row", [&] { return lsq::lwr(x, y, VectorXd(0 * x), k); }));
-  for (const double bad : {0.0, -1.0, nan})
+  for (const double bad : {0.0, -1.0, nan}) {
     CHECK(fails_with("must be positive", [&] { return lsq::gaussian(bad); }));
+  }
   CHECK(fails_with("2 widths", [&] { return lsq::lwr(x, y, lsq::gaussian({1, 2})); }));
   CHECK(fails_with("7 neighbours but there are 6 rows",
                    [&] { return lsq::lwr(x, y, lsq::tricube(lsq::neighbours(7))); }));

@@ -20,8 +20,9 @@ void check_set(const Awkward& set, int degree, K shape, const Setting& setting, 
   Random random(5);
   const Index n = set.x.rows(), m = set.queries.rows();
   VectorXd w = VectorXd::Ones(n);
-  if (setting.weighted)
+  if (setting.weighted) {
     w = (3 * random.uniform(n)).array().floor() * random.normal(n).array().exp();
+  }
   w[1] = 1;  // the far outlier, from which the other weights are beyond any precision
   const LocalFormula formula{
       set.x, set.y, setting.kernel, setting.bandwidth.width(), setting.bandwidth.neighbours(), w};
@@ -37,19 +38,22 @@ void check_set(const Awkward& set, int degree, K shape, const Setting& setting, 
   MatrixXd queries(m + crowd, set.x.cols());
   queries.topRows(m) = set.queries;
   const double jitter = setting.bandwidth.neighbours() > 0 ? 0.01 : setting.bandwidth.width();
-  for (Index q = 0; q < crowd; ++q)
+  for (Index q = 0; q < crowd; ++q) {
     queries.row(m + q) =
         set.queries.row(q % m) + jitter * (random.uniform(1, set.x.cols()).array() - 0.5).matrix();
+  }
 
   const auto check = [&] {
     const auto fit =
         lsq::lwr(lsq::polynomial(degree), set.x, set.y, w, lsq::kernel(shape, setting.bandwidth));
     CHECK(error(fit.predict(queries).head(m), values, spread(set.y)) < 1e-10);
     CHECK(error(fit.fitted().head(m / 2), values.head(m / 2), spread(set.y)) < 1e-10);
-    if (fit.degrees_of_freedom() > 1e-6)
+    if (fit.degrees_of_freedom() > 1e-6) {
       CHECK(error(fit.standard_errors(queries).head(m) / fit.sigma(), deviations) < 1e-9);
+    }
     const VectorXd derivative = fit.derivative(queries);
     for (Index q = 0; q < m; q += 4) {
+      CHECK(error(fit.predict_at(set.queries.row(q)), values[q], spread(set.y)) < 1e-10);
       if (fit.rank_at(set.queries.row(q)) < lsq::polynomial(degree).size(set.x.cols())) continue;
       CHECK(error(derivative[q], slopes[q], spread(set.y) / jitter) < 1e-10);
     }
@@ -97,8 +101,9 @@ TEST_CASE("the other kernels on a line agree with the formula") {
 
 TEST_CASE("fits in the plane agree with the formula") {
   for (const Awkward& set : awkward_sets(300, 2, 0.04, 3)) {
-    for (int degree = 0; degree <= 3; ++degree)
+    for (int degree = 0; degree <= 3; ++degree) {
       check_set(set, degree, lsq::Gaussian(), {0.04, log_gaussian, degree == 1}, 60);
+    }
     check_set(set, 2, lsq::Tricube(), {lsq::neighbours(150), log_compact<3, 3>}, 60);
     check_set(set, 1, lsq::Exponential(), {0.1, log_exponential}, 0);
   }
@@ -127,8 +132,9 @@ TEST_CASE("grids keep their digits where the heavy rows are collinear") {
   Random random(2);
   for (const double offset : {0.0, 1.7e9}) {
     Awkward grid{"grid", MatrixXd(64, 2), random.normal(64), MatrixXd(12, 2)};
-    for (Index i = 0; i < 64; ++i)
+    for (Index i = 0; i < 64; ++i) {
       grid.x.row(i) << static_cast<double>(i % 8 + (i >> 3)), static_cast<double>(3 * (i >> 3));
+    }
     grid.queries << grid.x.topRows(6), 12 * random.uniform(6, 2);
     grid.x.array() += offset;
     grid.queries.array() += offset;
@@ -141,8 +147,9 @@ TEST_CASE("grids keep their digits where the heavy rows are collinear") {
 TEST_CASE("a grid in steps of 0.1 gives what the same grid in whole numbers gives") {
   Random random(3);
   MatrixXd x(49, 2);
-  for (Index i = 0; i < 49; ++i)
+  for (Index i = 0; i < 49; ++i) {
     x.row(i) << static_cast<double>(i % 7 + i / 7 * 5), static_cast<double>(i % 7 - i / 7 * 4);
+  }
   const VectorXd y = random.normal(49);
   const MatrixXd queries = x.topRows(20) + random.normal(20, 2);
   const VectorXd whole = lsq::lwr(x, y, lsq::gaussian(0.4)).predict(queries);
@@ -183,8 +190,9 @@ TEST_CASE("splines that vanish in a window are left out, as in the formula") {
   const MatrixXd design = lsq::design_matrix(basis, set.x);
   const VectorXd fitted = lsq::lwr(basis, set.x, set.y, lsq::tricube(0.15)).fitted();
   const LocalFormula formula{set.x, set.y, log_compact<3, 3>, 0.15};
-  for (Index q = 0; q < 12; ++q)
+  for (Index q = 0; q < 12; ++q) {
     CHECK(error(fitted[q], formula.general(design, set.x.row(q), design.row(q)).value, 1) < 1e-10);
+  }
 }
 
 TEST_CASE("many predictors, and geographic weights, agree with the formula") {
@@ -201,9 +209,10 @@ TEST_CASE("many predictors, and geographic weights, agree with the formula") {
     for (Index q = 0; q < 300; q += 37) {
       CHECK(error(all[q], LocalFormula{x, y, log_gaussian, 0.2}.polynomial(1, x.row(q)).value, 1) <
             1e-10);
-      for (Index j = 0; j < 4; ++j)
+      for (Index j = 0; j < 4; ++j) {
         CHECK(error(coefficients(q, j),
                     formula.general(design, x.row(q), VectorXd::Unit(4, j)).value, 1) < 1e-10);
+      }
     }
   }
 }

@@ -30,8 +30,7 @@ struct ChebyshevRule {
 
 }  // namespace detail
 
-/// T₀(t) … T_g(t), where t runs from −1 to 1 as x runs from lo to hi. Beyond, they go on as
-/// polynomials.
+/// T₀(t) … T_g(t), where t runs from −1 to 1 as x runs from lo to hi. They go on beyond.
 class Chebyshev : public detail::LeadingOnes {
  public:
   static constexpr bool thread_safe = true;

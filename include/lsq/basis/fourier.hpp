@@ -102,8 +102,9 @@ class Fourier : public detail::LeadingOnes {
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {
     std::vector<std::string> names{detail::intercept_name};
     for (Index k = 1; k <= harmonics_; ++k) {
-      for (const char* stem : {"cos", "sin"})
+      for (const char* stem : {"cos", "sin"}) {
         detail::append_numbered(names, stem, k, 1, predictors);
+      }
     }
     return names;
   }

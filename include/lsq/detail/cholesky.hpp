@@ -25,12 +25,11 @@ struct Cholesky {
     Buffer<N, Size> factors(size());
     for (Index j = 0, last_kept = -1; j < size(); ++j) {
       const Index first = lower.begin(j), end = std::max(first, last_kept + 1);
-      for (Index k = first; k < end; ++k)
-        factors[k] = times(lower.column(k)[j], lower.column(k)[k]);
+      for (Index k = first; k < end; ++k) factors[k] = lower.column(k)[j] * lower.column(k)[k];
       eliminate(j, first, end, factors.data());
       N* column = lower.column(j);
       if (keep(j, rounded(column[j]))) {
-        inverse_pivot[j] = quotient(N(1), column[j]);
+        inverse_pivot[j] = N(1) / column[j];
         last_kept = j;
       }
       multiply(column + j + 1, inverse_pivot[j], lower.end(j) - j - 1);

@@ -1,7 +1,7 @@
 // out −= Σₖ fₖ·columnₖ: the step behind residuals, predictions, Cholesky and triangular solves.
 #pragma once
 
-#include "lsq/detail/arithmetic.hpp"
+#include "lsq/detail/extended.hpp"
 
 namespace lsq::detail {
 
@@ -49,27 +49,13 @@ struct CombinationKernel {
   template <class P, class T>
   LSQ_INLINE static void subtract_extended(Extended<T>* out, Index first,
                                            const Combination<Extended<T>>& sum) {
-    Extended<P> total = load<P>(out + first);
+    Extended<P> total = load_extended<P>(out + first);
     for (Index k = 0; k < sum.terms; ++k) {
       const Extended<T>& factor = sum.factors[k * sum.factor_step];
-      total += load<P>(sum.columns + k * sum.stride + first) * Extended<P>(-factor.hi, -factor.lo);
+      total += load_extended<P>(sum.columns + k * sum.stride + first) *
+               Extended<P>(-factor.hi, -factor.lo);
     }
-    T hi[std::size_t{P::size}], lo[std::size_t{P::size}];
-    total.hi.store(hi);
-    total.lo.store(lo);
-    for (int i = 0; i < P::size; ++i) out[first + i] = {hi[i], lo[i]};
-  }
-
-  template <class P, class T>
-  LSQ_INLINE static Extended<P> load(const Extended<T>* from) {
-    if constexpr (P::size == 1) {
-      return {from->hi, from->lo};
-    } else {
-      const T* pairs = reinterpret_cast<const T*>(from);
-      const P a = P::load(pairs), b = P::load(pairs + P::size);
-      constexpr std::make_integer_sequence<int, P::size> all;
-      return {shuffle<every_second<0>>(a, b, all), shuffle<every_second<1>>(a, b, all)};
-    }
+    store_extended(total, out + first);
   }
 };
 
@@ -86,8 +72,7 @@ template <class N>
   for (Index i = packed; i < count; ++i) {
     N total = out[i];
     for (Index k = 0; k < sum.terms; ++k) {
-      total =
-          plus_product(total, -sum.factors[k * sum.factor_step], sum.columns[k * sum.stride + i]);
+      total = mul_add(-sum.factors[k * sum.factor_step], sum.columns[k * sum.stride + i], total);
     }
     out[i] = total;
   }
@@ -96,12 +81,12 @@ template <class N>
 /// out += factor·in, on `count` numbers.
 template <class N>
 [[gnu::noinline]] void add_multiple(N* out, const N* in, N factor, Index count) {
-  for (Index i = 0; i < count; ++i) out[i] = plus_product(out[i], factor, in[i]);
+  for (Index i = 0; i < count; ++i) out[i] = mul_add(factor, in[i], out[i]);
 }
 
 template <class N>
 [[gnu::noinline]] void multiply(N* values, N factor, Index count) {
-  for (Index i = 0; i < count; ++i) values[i] = times(values[i], factor);
+  for (Index i = 0; i < count; ++i) values[i] *= factor;
 }
 
 }  // namespace lsq::detail

@@ -66,22 +66,97 @@ struct Extended {
   LSQ_INLINE Extended operator-() const { return {-hi, -lo}; }
 
   LSQ_INLINE friend Extended operator+(const Extended& a, const Extended& b) {
-    const Extended s = sum(a.hi, b.hi);
-    return ordered_sum(s.hi, s.lo + (a.lo + b.lo));
+    return apply<add>(a, b);
   }
   LSQ_INLINE friend Extended operator-(const Extended& a, const Extended& b) { return a + -b; }
   LSQ_INLINE friend Extended operator*(const Extended& a, const Extended& b) {
-    const Extended p = product(a.hi, b.hi);
-    return ordered_sum(p.hi, p.lo + (a.hi * b.lo + a.lo * b.hi));
+    return apply<multiply>(a, b);
   }
   LSQ_INLINE friend Extended operator/(const Extended& a, const Extended& b) {
-    const V first = opaque(a.hi / b.hi);
-    return ordered_sum(first, (a - b * Extended(first)).hi / b.hi);
+    return apply<divide>(a, b);
+  }
+
+  /// a·b + c without a call, for inner loops.
+  LSQ_INLINE friend Extended mul_add(const Extended& a, const Extended& b, const Extended& c) {
+    return add(multiply(a, b), c);
   }
 
   LSQ_INLINE void operator+=(const Extended& b) { *this = *this + b; }
   LSQ_INLINE void operator-=(const Extended& b) { *this = *this - b; }
   LSQ_INLINE void operator*=(const Extended& b) { *this = *this * b; }
+
+ private:
+  LSQ_INLINE static Extended add(const Extended& a, const Extended& b) {
+    const Extended s = sum(a.hi, b.hi);
+    return ordered_sum(s.hi, s.lo + (a.lo + b.lo));
+  }
+  LSQ_INLINE static Extended multiply(const Extended& a, const Extended& b) {
+    const Extended p = product(a.hi, b.hi);
+    return ordered_sum(p.hi, p.lo + (a.hi * b.lo + a.lo * b.hi));
+  }
+  LSQ_INLINE static Extended divide(const Extended& a, const Extended& b) {
+    const V first = opaque(a.hi / b.hi);
+    return ordered_sum(first, add(a, -multiply(b, first)).hi / b.hi);
+  }
+
+  /// On single numbers an operation is a call, which costs little time and saves much code.
+  template <auto Operation>
+  LSQ_INLINE static Extended apply(const Extended& a, const Extended& b) {
+    if constexpr (std::floating_point<V>) {
+      return call<Operation>(a, b);
+    } else {
+      return Operation(a, b);
+    }
+  }
+  template <auto Operation>
+  [[gnu::noinline]] static Extended call(Extended a, Extended b) {
+    return Operation(a, b);
+  }
 };
+
+template <std::floating_point T>
+T mul_add(T a, T b, T c) {
+  return a * b + c;
+}
+
+template <std::floating_point T>
+T rounded(T x) {
+  return x;
+}
+
+template <class T>
+T rounded(const Extended<T>& x) {
+  return x.hi;
+}
+
+/// The floating-point type of a number type N, which is plain or Extended.
+template <class N>
+using Plain = decltype(rounded(std::declval<N>()));
+
+template <class N>
+inline constexpr bool is_extended = !std::floating_point<N>;
+
+/// A pack of extended numbers. In memory the two parts of each stand side by side.
+template <class P, class T>
+LSQ_INLINE Extended<P> load_extended(const Extended<T>* from) {
+  if constexpr (P::size == 1) {
+    return {from->hi, from->lo};
+  } else {
+    const T* parts = reinterpret_cast<const T*>(from);
+    const P a = P::load(parts), b = P::load(parts + P::size);
+    return {shuffle<every_second<0>>(a, b), shuffle<every_second<1>>(a, b)};
+  }
+}
+
+template <class P, class T>
+LSQ_INLINE void store_extended(const Extended<P>& pack, Extended<T>* to) {
+  if constexpr (P::size == 1) {
+    *to = {pack.hi.v, pack.lo.v};
+  } else {
+    T* parts = reinterpret_cast<T*>(to);
+    shuffle<interleaved<P::size, 0>>(pack.hi, pack.lo).store(parts);
+    shuffle<interleaved<P::size, 1>>(pack.hi, pack.lo).store(parts + P::size);
+  }
+}
 
 }  // namespace lsq::detail

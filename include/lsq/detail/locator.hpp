@@ -36,8 +36,9 @@ class Locator {
     typename P::Scalar lane[std::size_t{P::size}];
     x.store(lane);
     LSQ_UNROLL
-    for (int i = 0; i < P::size; ++i)
+    for (int i = 0; i < P::size; ++i) {
       found[i] = starts_.begin()[cell(static_cast<double>(lane[i]))];
+    }
     for (Index left = window_; left > 1; left -= left / 2) {
       LSQ_UNROLL
       for (int i = 0; i < P::size; ++i) {

@@ -176,8 +176,9 @@ class Accumulator {
       const detail::Model<T, size> erased = model();
       Index position = 0;
       if (!detail::Reader<T, size>(erased, copy, detail::Checks::all, detail::max_lanes)
-               .next(position, 1))
+               .next(position, 1)) {
         return;
+      }
     }
     ++waiting_.count;
     ++waiting_.observations;

@@ -22,16 +22,17 @@ void add_band(const Layout<Size>& layout, const Reader<T, Size>& block, const T*
   for (Index i = 0; i < rows; ++i) {
     const Index first = start[i] + 1;
     const N w = weight(i);
-    total_weight = plus(total_weight, w);
+    total_weight += w;
     for (Index a = 0; a < band; ++a) {
-      const N weighted = times(w, N(values[a * stride + i]));
-      ones[first + a] = plus(ones[first + a], weighted);
+      const N weighted = w * N(values[a * stride + i]);
+      ones[first + a] += weighted;
       N* column = second_column + (first + a - 1) * step + first;
-      for (Index b = a; b < band; ++b)
-        column[b] = plus_product(column[b], weighted, N(values[b * stride + i]));
+      for (Index b = a; b < band; ++b) {
+        column[b] = mul_add(weighted, N(values[b * stride + i]), column[b]);
+      }
     }
   }
-  ones[0] = plus(ones[0], total_weight);
+  ones[0] += total_weight;
 
   for (Index r = 0; r < k; ++r) {
     const Axis<T> axis = sums.frame.axes[layout.response_variable(r)];
@@ -39,21 +40,19 @@ void add_band(const Layout<Size>& layout, const Reader<T, Size>& block, const T*
     N sum = N(0), squares = N(0);
     for (Index i = 0; i < rows; ++i) {
       const Index at = (start[i] + 1) * k + r;
-      N y = times(plus(N(response[i]), N(-axis.centre)), N(axis.scale));
+      N y = (N(response[i]) - N(axis.centre)) * N(axis.scale);
       if (pilot != nullptr) {
-        y = plus(y, N(-pilot[r]));
-        for (Index a = 0; a < band; ++a)
-          y = plus_product(y, N(-pilot[at + a * k]), N(values[a * stride + i]));
+        y -= N(pilot[r]);
+        for (Index a = 0; a < band; ++a) y -= N(pilot[at + a * k]) * N(values[a * stride + i]);
       }
-      const N weighted = times(weight(i), y);
-      sum = plus(sum, weighted);
-      squares = plus_product(squares, weighted, y);
+      const N weighted = weight(i) * y;
+      sum += weighted;
+      squares += weighted * y;
       N* cross = &sums.cross[at];
-      for (Index a = 0; a < band; ++a)
-        cross[a * k] = plus_product(cross[a * k], weighted, N(values[a * stride + i]));
+      for (Index a = 0; a < band; ++a) cross[a * k] += weighted * N(values[a * stride + i]);
     }
-    sums.cross[r] = plus(sums.cross[r], sum);
-    sums.squares[r] = plus(sums.squares[r], squares);
+    sums.cross[r] += sum;
+    sums.squares[r] += squares;
   }
 }
 

@@ -58,8 +58,9 @@ struct ColumnKernel {
       const T *x = job.values[recipe.variable], *lower = out + recipe.lower * stride;
       T* z = out + j * stride;
       if (recipe.lowest < 0) {
-        for (Index i = 0; i < rows; i += P::size)
+        for (Index i = 0; i < rows; i += P::size) {
           product(x + i, centre, scale, lower + i).store(z + i);
+        }
         continue;
       }
       const T* lowest = out + recipe.lowest * stride;

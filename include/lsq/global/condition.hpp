@@ -33,8 +33,9 @@ T condition_of(const Solution<T, Size>& solution) {
   for (Index j = 0; j < m; ++j) {
     if (!solution.factor.kept(j)) continue;
     root(j, j) = 1 / std::sqrt(solution.factor.inverse_pivot[j]);
-    for (Index i = j + 1; i < solution.factor.lower.end(j); ++i)
+    for (Index i = j + 1; i < solution.factor.lower.end(j); ++i) {
       root(i, j) = solution.factor.lower(i, j) * root(j, j);
+    }
   }
   // The hidden ones were not factored: they are the sum of the columns of the intercept.
   for (const auto& step : solution.conversion.map.steps) {

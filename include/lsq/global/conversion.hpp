@@ -32,8 +32,9 @@ Intercept<Plain<N>> find_intercept(const Layout<Size>& layout, const Sums<N, Siz
   for (Index j = 1; j < layout.columns(); ++j) {
     const Factor& factor = layout.factors[layout.start[j]];
     const Plain<N> centre = sums.frame.axes[factor.variable].centre;
-    if (factor.lower == 0 && centre != 0 && rounded(sums.gram(j, j)) == 0)
+    if (factor.lower == 0 && centre != 0 && rounded(sums.gram(j, j)) == 0) {
       return {j, j + 1, centre};
+    }
   }
   return {};
 }
@@ -60,7 +61,7 @@ struct Conversion {
       }
     }
     for (Index j = std::max<Index>(1, intercept.first); j < intercept.end; ++j) {
-      map.add(j, 0, quotient(N(1), N(scaled(intercept.value, exponents[j]))));
+      map.add(j, 0, N(1) / N(scaled(intercept.value, exponents[j])));
     }
   }
 };

@@ -172,8 +172,9 @@ struct Equations {
       const Axis<T> axis = target.axes[v];
       const bool constant = is_constant(layout, sums, v);
       if (centred && !constant &&
-          !intercept.holds(layout.factors[layout.variables[v].first].column))
+          !intercept.holds(layout.factors[layout.variables[v].first].column)) {
         continue;
+      }
       target.axes[v] =
           constant && axis.chebyshev && axis.centre == 0 ? Axis<T>{} : axis.uncentred();
       moves = moves || target.axes[v] != axis;
@@ -184,7 +185,7 @@ struct Equations {
     for (Index r = 0; r < layout.responses && !centred; ++r) {
       Axis<T>& axis = sums.frame.axes[layout.response_variable(r)];
       const N ones = pilot.size() > 0 ? std::exchange(pilot[r], N(0)) : N(0);
-      sums.change_response(r, N(1), plus(ones, N(std::exchange(axis.centre, 0) * axis.scale)));
+      sums.change_response(r, N(1), ones + N(std::exchange(axis.centre, 0) * axis.scale));
     }
   }
 
@@ -194,7 +195,7 @@ struct Equations {
     if (out.size() == 0) out.assign_zeros(sums.cross.size());
     for (Index r = 0; r < layout.responses; ++r) {
       const Axis<T>& axis = sums.frame.axes[layout.response_variable(r)];
-      out[r] = plus(out[r], N(axis.centre * axis.scale));
+      out[r] += N(axis.centre * axis.scale);
     }
   }
 
@@ -214,13 +215,12 @@ struct Equations {
     users_null = null;
     conversion.map.on_coefficients(users_null.data(), 1);
     if (rounded(users_null[j]) == 0) return;
-    const N inverse = quotient(N(-1), users_null[j]);
+    const N inverse = N(-1) / users_null[j];
     for (Index i = 0; i <= j; ++i) {
-      if (rounded(null[i]) != 0)
-        add_multiple(&beta[i * k], &theta[j * k], times(null[i], inverse), k);
+      if (rounded(null[i]) != 0) add_multiple(&beta[i * k], &theta[j * k], null[i] * inverse, k);
       if (i == j || rounded(users_null[i]) == 0) continue;
-      conversion.map.add(i, j, times(users_null[i], inverse));
-      add_multiple(&theta[i * k], &theta[j * k], times(users_null[i], inverse), k);
+      conversion.map.add(i, j, users_null[i] * inverse);
+      add_multiple(&theta[i * k], &theta[j * k], users_null[i] * inverse, k);
     }
     conversion.map.add(j, j, N(0));
   }
@@ -240,11 +240,11 @@ struct Equations {
     constexpr T resolution = 8 * epsilon<T> * epsilon<T>;  // of extended sums: less is an exact fit
     const bool interpolates = penalty.size() == 0 && static_cast<T>(rank) == sums.observations;
     for (Index r = 0; r < k; ++r) {
-      if (intercept.exists() || layout.spans_ones)
-        total[r] = plus_product(total[r], -cross[r], quotient(cross[r], sums.gram(0, 0)));
+      if (intercept.exists() || layout.spans_ones) {
+        total[r] -= cross[r] * (cross[r] / sums.gram(0, 0));
+      }
       if (interpolates || rounded(rss[r]) < resolution * rounded(sums.squares[r])) rss[r] = N(0);
-      out[r] = {rounded(rss[r]), rounded(plus(total[r], -rss[r])),
-                std::max(T(0), rounded(total[r]))};
+      out[r] = {rounded(rss[r]), rounded(total[r] - rss[r]), std::max(T(0), rounded(total[r]))};
     }
   }
 };

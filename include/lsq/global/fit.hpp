@@ -114,8 +114,9 @@ class Fit {
 
   /// Σ(rᵢ/σᵢ)², to be compared with `degrees_of_freedom`.
   [[nodiscard]] Value chi_square() const {
-    if (!solution_.known_variance)
+    if (!solution_.known_variance) {
       detail::fail("chi_square needs a fit with {.known_variance = true}");
+    }
     return rss();
   }
 
@@ -137,8 +138,9 @@ class Fit {
   /// Two-sided.
   [[nodiscard]] Coefficients p_values() const {
     Coefficients p = t_values();
-    for (Scalar& value : p.reshaped())
+    for (Scalar& value : p.reshaped()) {
       value = static_cast<Scalar>(detail::t_tails(static_cast<double>(value), t_dof()));
+    }
     return p;
   }
 

@@ -74,8 +74,9 @@ void keep_useful_centres(const Layout<Size>& layout, const Spread<T, Size>& spre
   }
   for (Index v = 0; v < frame.axes.size(); ++v) {
     const Index source = layout.variables[v].source;
-    if (!intercept || (source >= 0 && source < layout.unit_sum))
+    if (!intercept || (source >= 0 && source < layout.unit_sum)) {
       frame.axes[v] = frame.axes[v].uncentred();
+    }
   }
 }
 

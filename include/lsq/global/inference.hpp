@@ -31,8 +31,9 @@ class Inference {
  public:
   Inference(const Solution<T, Size>& solution, Index response) : s_(solution), r_(response) {
     const Index k = solution.layout.responses;
-    if (response < 0 || response >= k)
+    if (response < 0 || response >= k) {
       fail("response is ", response, ", but must be from 0 to ", k - 1);
+    }
   }
 
   [[nodiscard]] T dof() const { return std::max(T(0), s_.observations - s_.parameters); }
@@ -87,8 +88,9 @@ class Inference {
   [[nodiscard]] Matrix<T> sandwich(const RowMajor<T>& left, const RowMajor<T>& k) const {
     Matrix<T> product = left * k.transpose();
     for (Index j = 0; j < product.cols(); ++j) {
-      for (Index i = j; i < product.rows(); ++i)
+      for (Index i = j; i < product.rows(); ++i) {
         product(j, i) = product(i, j) = in_units(in_units(product(i, j), i), j);
+      }
     }
     return product;
   }

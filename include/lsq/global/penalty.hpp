@@ -27,7 +27,7 @@ template <class N, int Size, class T>
       if (entry == 0 && ridge == 0) continue;
       const int exponent =
           conversion.exponents[i] + conversion.exponents[j] + 2 * exponent_of(root_unit);
-      q.column(j)[i] = plus(N(scaled(entry, exponent)), N(scaled(ridge, exponent)));
+      q.column(j)[i] = N(scaled(entry, exponent)) + N(scaled(ridge, exponent));
       if (!is_finite(rounded(q(i, j)))) fail("the penalty is too large for the units of x and w");
     }
   }
@@ -46,8 +46,9 @@ template <class N, int Size>
     }
   }
   lower.assign(gram, band);
-  for (Index j = 0; j < q.size(); ++j)
+  for (Index j = 0; j < q.size(); ++j) {
     add_multiple(lower.column(j) + j, q.column(j) + j, N(1), lower.end(j) - j);
+  }
 }
 
 /// H = W·G·Wᵀ, where W whitens G + Q. Its trace is the effective number of coefficients, and it is

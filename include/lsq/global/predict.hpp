@@ -57,8 +57,9 @@ struct UnstoredKernel {
       for (Index j = 1; j < job.columns; ++j) {
         load(job, job.layout.factors[j - 1].variable, 1, row, u);
         LSQ_UNROLL
-        for (std::size_t i = 0; i < Count; ++i)
+        for (std::size_t i = 0; i < Count; ++i) {
           total[i] = mul_add(u[i], P(factors[j * step]), total[i]);
+        }
       }
     }
     T* out = job.out + row;
@@ -73,8 +74,9 @@ struct UnstoredKernel {
     const P centre = job.frame.axes[v].centre, scale = T(multiple) * job.frame.axes[v].scale;
     const T* x = job.values[v] + row;
     LSQ_UNROLL
-    for (std::size_t i = 0; i < Count; ++i, x += P::size)
+    for (std::size_t i = 0; i < Count; ++i, x += P::size) {
       u[i] = opaque(P::load(x) - centre) * scale;
+    }
   }
 };
 

@@ -7,8 +7,7 @@
 
 namespace lsq::detail {
 
-/// In place of a number of coefficients: it is not known at compile time, but is likely to be
-/// small.
+/// In place of a number of coefficients: not known at compile time, but likely to be small.
 inline constexpr int few = -2;
 
 /// A vector that holds a few numbers in itself, and more on the heap.
@@ -66,8 +65,9 @@ Result shaped(Index rows, Index cols) {
 template <class Result, class T>
 Result converted(const T* numbers, Index rows, Index cols) {
   auto result = shaped<Result>(rows, cols);
-  for (Index i = 0; i < rows * cols; ++i)
+  for (Index i = 0; i < rows * cols; ++i) {
     result.data()[i] = static_cast<typename Result::Scalar>(numbers[i]);
+  }
   return result;
 }
 

@@ -1,7 +1,8 @@
-// The coefficients of each trailing window. A window's sums are those of its older rows, summed
-// backwards, plus those of its newer rows, summed forwards. Nothing is subtracted, so nothing
-// drifts.
+// The coefficients of each trailing window. Its sums are those of its older rows, summed backwards,
+// plus those of its newer rows, summed forwards. Nothing is subtracted, so nothing drifts.
 #pragma once
+
+#include <functional>
 
 #include "lsq/global/results.hpp"
 #include "lsq/global/segment.hpp"
@@ -73,8 +74,7 @@ class Rolling {
     }
   }
 
-  /// Entries: each column against itself and those after it, the squares of the responses, the
-  /// count.
+  /// Entries: each column against itself and later ones, the squared responses, the count.
   void add_row(Index row, N* entries) {
     if (!segment_.counts(row)) return;
     const Index m = layout_.columns();
@@ -123,8 +123,7 @@ class Rolling {
   }
 
   void solve_extended(const N* older, Index row) {
-    assemble(
-        older, [](const N& a, const N& b) { return plus(a, b); }, extended_);
+    assemble(older, std::plus(), extended_);
     solve_from(extended_, row);
   }
 
@@ -157,8 +156,9 @@ class Rolling {
   void write(const Solved& equations, const Coefficients& theta, Index row) {
     const Index p = layout_.coefficients;
     for (Index r = 0; r < layout_.responses; ++r) {
-      for (Index j = 0; j < p; ++j)
+      for (Index j = 0; j < p; ++j) {
         out_(row, r * p + j) = static_cast<Scalar>(equations.in_units(theta, j, r));
+      }
     }
   }
 

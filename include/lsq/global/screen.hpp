@@ -1,25 +1,13 @@
 // Quick looks at a column of a block, whose rows are a multiple of max_lanes.
 #pragma once
 
-#include "lsq/detail/arithmetic.hpp"
+#include "lsq/detail/scaling.hpp"
 
 namespace lsq::detail {
 
-template <class P>
-LSQ_INLINE typename P::Scalar largest_lane(const P& pack) {
-  if constexpr (P::size == 1) {
-    return pack.v;
-  } else {
-    using Half = Pack<typename P::Scalar, P::size / 2>;
-    typename P::Scalar lane[std::size_t{P::size}];
-    pack.store(lane);
-    return largest_lane(max(Half::load(lane), Half::load(lane + Half::size)));
-  }
-}
-
 /// Values of x and y beyond this are refused: sums and differences of them must stay finite.
 template <class T>
-inline constexpr T largest_value = std::numeric_limits<T>::max() * epsilon<T>* epsilon<float>;
+inline constexpr T largest_value = std::numeric_limits<T>::max() * T{epsilon<T>} * epsilon<float>;
 
 struct FiniteKernel {
   template <class P, class T>

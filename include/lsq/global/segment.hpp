@@ -92,8 +92,8 @@ class Segment {
   }
 
   void make_working_columns(Index shared, const Frame<T, Size>& frame) {
-    constexpr int headroom =
-        300;  // powers of two by which a column may be small, well short of `vanishing`
+    // Powers of two by which a column may be small, well short of `vanishing`.
+    constexpr int headroom = 300;
     const T small = scaled(T(1), -static_cast<int>(headroom / (layout_.degree + 1)));
     Buffer<const T*, 2 * Size> values;
     graded_ = false;

@@ -66,8 +66,9 @@ class PlainSolver {
     if (n <= 2 * rows) return choose_frame_from(source_, Checks::quick);
 
     Buffer<T, Index{for_ranges} * Size / 2> copy(rows * source_.inputs());
-    for (Index i = 0; i < rows; i += run)
+    for (Index i = 0; i < rows; i += run) {
       source_.read(i * (n - run) / (rows - run), run, &copy[i], rows);
+    }
     const Source<T> sample = source_.on(copy.data(), rows, rows);
     if (!choose_frame_from(sample, Checks::lenient)) return false;
     if (pilot_rows() > 0) fit_pilot(sample);

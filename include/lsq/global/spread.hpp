@@ -78,7 +78,7 @@ struct Spread {
     const T root = std::hypot(root_weight, other.root_weight);
     const T mine = root_weight / root, theirs = other.root_weight / root;
     for (Index v = 0; v < extents.size(); ++v) {
-      const Extent<T>&a = extents[v], &b = other.extents[v];
+      const Extent<T> a = extents[v], b = other.extents[v];
       const T low = std::min(a.low, b.low), high = std::max(a.high, b.high), gap = b.mean - a.mean;
       const int exponent = exponent_of(high - low);
       const auto square = [exponent](T x) { return scaled(x, -exponent) * scaled(x, -exponent); };

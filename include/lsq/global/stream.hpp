@@ -103,8 +103,9 @@ class StreamWorker {
     sums.frame = job_.frame;
     while (block_.next(position, end)) {
       if (stream_.witness.size() == 0 && layout_.evaluates()) {
-        for (Index v = 0; v < layout_.predictors; ++v)
+        for (Index v = 0; v < layout_.predictors; ++v) {
           stream_.witness.push_back(block_.values()[v][block_.rows() / 2]);
+        }
         stream_.testify(job_.model, stream_.witness);
       }
       stream_.spread.add(layout_, block_);
@@ -114,7 +115,6 @@ class StreamWorker {
       } else {
         add_block_products(sums);
       }
-
       probe_sensitivity(job_.model, block_, static_cast<T>(block_.rows()), sums);
       sums.observations += static_cast<T>(block_.rows());
       sums.log_weights += block_.weighing().log_sum;
@@ -151,7 +151,7 @@ class StreamWorker {
   BlockBuffer<T> high_;
   BlockBuffer<T> low_;
   Buffer<T, Size> norms_;
-  Buffer<T, Index{2} * Size*(Size + GramShape::group), 64> products_;
+  Buffer<T, Index{Size + GramShape::group} * 2 * Size, 64> products_;
   Stream<T, Size> stream_;
 };
 

@@ -26,9 +26,10 @@ struct Substitution {
     if (old == fresh) return;
     const Index width = layout.variables[v].degree + 1;
     if (width == 2 && old.scale == fresh.scale) {  // most often only a centre moves
-      const N offset = times(plus(N(old.centre), N(-fresh.centre)), N(fresh.scale));
-      for (Index f = layout.variables[v].first; f >= 0; f = layout.factors[f].next)
+      const N offset = (N(old.centre) - N(fresh.centre)) * N(fresh.scale);
+      for (Index f = layout.variables[v].first; f >= 0; f = layout.factors[f].next) {
         add(layout.factors[f].lower, layout.factors[f].column, offset);
+      }
       return;
     }
     Buffer<N, Index{Size} * Size> table;
@@ -44,14 +45,14 @@ struct Substitution {
   }
 
   [[gnu::noinline]] void add(Index to, Index from, N factor) {
-    if (rounded(to == from ? plus(factor, N(-1)) : factor) != 0)
-      steps.push_back({to, from, factor});
+    if (rounded(to == from ? factor - N(1) : factor) != 0) steps.push_back({to, from, factor});
   }
 
   /// rows ← Sᵀ·rows, which are row-major with `width` columns.
   [[gnu::noinline]] void on_coefficients(N* rows, Index width) const {
-    for (const Step& step : steps)
+    for (const Step& step : steps) {
       apply(rows + step.to * width, rows + step.from * width, step.factor, width);
+    }
   }
 
   /// rows ← S·rows.
@@ -87,8 +88,8 @@ struct Substitution {
   /// recurrences, with new u = slope·(old u) + offset.
   static void tabulate(const Axis<T>& old, const Axis<T>& fresh, Index width,
                        Buffer<N, Index{Size} * Size>& table) {
-    const N slope = quotient(N(fresh.scale), N(old.scale));
-    const N offset = times(plus(N(old.centre), N(-fresh.centre)), N(fresh.scale));
+    const N slope = N(fresh.scale) / N(old.scale);
+    const N offset = (N(old.centre) - N(fresh.centre)) * N(fresh.scale);
     table.assign_zeros(width * width);
     table[0] = N(1);
     for (Index a = 1; a < width; ++a) {
@@ -97,9 +98,9 @@ struct Substitution {
       add_multiple(row, before, offset, a);
       for (Index b = 0; b < a; ++b) {  // u·T_b = (T_{b+1} + T_{b−1})/2
         const bool splits = old.chebyshev && b > 0;
-        const N part = times(before[b], splits ? times(slope, N(T(0.5))) : slope);
-        row[b + 1] = plus(row[b + 1], part);
-        if (splits) row[b - 1] = plus(row[b - 1], part);
+        const N part = before[b] * (splits ? slope * N(T(0.5)) : slope);
+        row[b + 1] += part;
+        if (splits) row[b - 1] += part;
       }
       if (!fresh.chebyshev || a == 1) continue;
       multiply(row, N(2), a + 1);

@@ -14,8 +14,9 @@ inline std::vector<std::string> predictor_names(std::vector<std::string> given, 
   if (!given.empty() && std::ssize(given) != count) {
     fail("there are ", given.size(), " names but the fit has ", count, " predictors");
   }
-  for (Index v = std::ssize(given); v < count; ++v)
+  for (Index v = std::ssize(given); v < count; ++v) {
     given.push_back(count == 1 ? "x" : 'x' + std::to_string(v + 1));
+  }
   return given;
 }
 
@@ -52,8 +53,9 @@ inline std::string tabulated(const std::vector<std::vector<std::string>>& lines)
   std::string text;
   for (const auto& line : lines) {
     text.append(line[0]).append(widths[0] - width(line[0]), ' ');
-    for (std::size_t c = 1; c + 1 < line.size(); ++c)
+    for (std::size_t c = 1; c + 1 < line.size(); ++c) {
       text.append(widths[c] + 2 - width(line[c]), ' ').append(line[c]);
+    }
     text.append(line.back()).append("\n");
   }
   return text;
@@ -91,14 +93,16 @@ std::string summary_of(const Solution<T, Size>& solution, const std::vector<std:
     const std::string dof = formatted(inference.dof(), count_digits);
     if (k > 1) text += (r > 0 ? "\nResponse " : "Response ") + std::to_string(r) + "\n\n";
     text += "Coefficients:";
-    if (solution.rank < p)
+    if (solution.rank < p) {
       text += " (" + std::to_string(p - solution.rank) +
               " left out, as earlier columns determine them)";
+    }
     text += '\n' + coefficient_table(solution, errors, r, terms);
     text += "---\nSignificance: *** 0.001, ** 0.01, * 0.05, . 0.1\n\n";
     text += "Observations: " + formatted(solution.observations, 12) + '\n';
-    if (solution.shrinkage.size() > 0)
+    if (solution.shrinkage.size() > 0) {
       text += "Effective parameters: " + formatted(solution.parameters, 4) + '\n';
+    }
     text += solution.known_variance ? "Chi-square: " + formatted(inference.rss(), 4)
                                     : "Residual standard error: " + formatted(inference.sigma(), 4);
     text += " on " + dof + " degrees of freedom\n";

@@ -38,21 +38,21 @@ struct Sums {
     for (Index i = 0; i < m; ++i) {
       N* column = gram.column(i);
       const Index row = shape.at(i, 0);
-      for (Index j = std::max(i, first); j < m; ++j)
-        column[j] = plus(column[j], entry(row + j * shape.group));
+      for (Index j = std::max(i, first); j < m; ++j) column[j] += entry(row + j * shape.group);
       for (Index r = 0; r < k; ++r) {
-        cross[i * k + r] = plus(cross[i * k + r], entry(row + (m + r) * shape.group));
+        cross[i * k + r] += entry(row + (m + r) * shape.group);
       }
     }
-    for (Index r = 0; r < k; ++r) squares[r] = plus(squares[r], entry(shape.at(m + r, m + r)));
+    for (Index r = 0; r < k; ++r) squares[r] += entry(shape.at(m + r, m + r));
   }
 
   /// Adds sums of the same frame.
   [[gnu::noinline]] void add(const Sums& other) {
     for (Index j = 0; j < columns(); ++j) {
       add_multiple(gram.column(j) + j, other.gram.column(j) + j, N(1), gram.end(j) - j);
-      if (other.sensitivity[j] > 0)
+      if (other.sensitivity[j] > 0) {
         sensitivity[j] = std::hypot(sensitivity[j], other.sensitivity[j]);
+      }
     }
     add_multiple(cross.data(), other.cross.data(), N(1), cross.size());
     add_multiple(squares.data(), other.squares.data(), N(1), squares.size());
@@ -68,13 +68,12 @@ struct Sums {
 
   /// Response r becomes slope·y + offset.
   [[gnu::noinline]] void change_response(Index r, N slope, N offset) {
-    const N sum_before = times(cross[r], slope);
+    const N sum_before = cross[r] * slope;
     for (Index j = 0; j < columns(); ++j) {
       N& entry = cross[j * responses() + r];
-      entry = plus_product(times(entry, slope), offset, gram.column(0)[j]);
+      entry = entry * slope + offset * gram.column(0)[j];
     }
-    squares[r] =
-        plus_product(times(times(squares[r], slope), slope), offset, plus(sum_before, cross[r]));
+    squares[r] = squares[r] * slope * slope + offset * (sum_before + cross[r]);
   }
 
   /// Makes these the sums that the same rows give in another frame.
@@ -92,8 +91,8 @@ struct Sums {
       const Axis<T>& old = frame.axes[layout.response_variable(r)];
       const Axis<T>& fresh = target.axes[layout.response_variable(r)];
       if (old == fresh) continue;
-      const N shift = plus(N(old.centre), N(-fresh.centre));
-      change_response(r, N(fresh.scale / old.scale), times(shift, N(fresh.scale)));
+      const N shift = N(old.centre) - N(fresh.centre);
+      change_response(r, N(fresh.scale / old.scale), shift * N(fresh.scale));
     }
     frame = target;
   }

@@ -58,8 +58,8 @@ Verdict judge(const Equations<T, Size>& equations, T growth, const Standards<T>&
   const Index m = layout.columns(), k = layout.responses;
   const T averaging = std::min(T(1), 4 / std::sqrt(sums.observations));
   T noise = sums.observations > standards.few_rows ? standards.noise : 0;
-  for (Index j = layout.hidden; j < m && equations.penalty.size() > 0;
-       ++j) {  // it shrinks errors too
+  // A penalty shrinks the standard errors too.
+  for (Index j = layout.hidden; j < m && equations.penalty.size() > 0; ++j) {
     noise = std::min(noise, standards.noise * std::sqrt(sums.gram(j, j)) / equations.norms[j]);
   }
   Verdict verdict = Verdict::good;

@@ -40,8 +40,9 @@ class WhitenedRows {
     }
     for (Index j = 0; j < m; ++j) std::fill(column(j) + rows, column(j + 1), T(0));
     solution_.factor.forward(column(0), stride());
-    for (Index j = 0; j < m; ++j)
+    for (Index j = 0; j < m; ++j) {
       Column(column(j), rows) *= std::sqrt(solution_.factor.inverse_pivot[j]);
+    }
     return true;
   }
 
@@ -77,8 +78,9 @@ class WhitenedRows {
     for (Index i = 0; i < block_.rows(); ++i) {
       const T root = source_.y.cols > 0 ? block_.roots()[i] * solution_.frame.root_unit : 1;
       column(0)[i] = root;
-      for (Index a = 0; a < layout_.band; ++a)
+      for (Index a = 0; a < layout_.band; ++a) {
         column(block_.band_start()[i] + 1 + a)[i] = root * block_.band(a)[i];
+      }
       for (Index r = 0; r < source_.y.cols; ++r) {
         const Axis<T>& axis = solution_.response_axis(r);
         column(m + r)[i] =
@@ -104,8 +106,9 @@ Matrix<T> prediction_errors(const Model<T, Size>& model, const Solution<T, Size>
   const Matrix<T> weights = w != nullptr ? w->matrix() : Matrix<T>();
   if (w != nullptr && (w->rows != 1 || w->cols != 1)) require_matching(x, x, w);
   for (Index i = 0; i < weights.size(); ++i) {
-    if (!is_finite(weights(i)) || weights(i) <= 0)
+    if (!is_finite(weights(i)) || weights(i) <= 0) {
       fail(w->name, " is not positive and finite in row ", i);
+    }
   }
   const T unit = solution.frame.root_unit;
   const Source<T> source{x};

@@ -57,8 +57,9 @@ class Bandwidth {
 
   /// The same neighbours, sought after each predictor is divided by its trimmed standard deviation.
   [[nodiscard]] Bandwidth normalized() const {
-    if (!rule_.widths.empty())
+    if (!rule_.widths.empty()) {
       detail::fail("normalized() is for neighbours; give a width for each predictor");
+    }
     Bandwidth copy = *this;
     copy.rule_.normalized = true;
     return copy;

@@ -84,9 +84,10 @@ Inputs<T> inputs(const B& basis, Columns<T> x, Columns<T> y, const Columns<T>* w
   require_matching<T>({"x", x.rows, x.cols}, {"y", y.rows, y.cols},
                       w != nullptr ? &weights : nullptr);
   const auto size = static_cast<Index>(basis.size(x.cols));
-  if (size > max_local_columns)
+  if (size > max_local_columns) {
     fail("the basis has more than ", max_local_columns,
          " columns, which is the limit of a local fit");
+  }
   List<Term> terms(checked_size(basis, x.cols));
   describe_terms(basis, x.cols, std::span<Term>(terms.begin(), terms.end()));
   return {std::move(x),

@@ -16,8 +16,9 @@ class Engine {
   [[gnu::cold]] Engine(const Inputs<T>& inputs, Shape<T> kernel, const Rule& rule,
                        const LocalOptions& options)
       : shape(std::move(kernel)), sample(inputs, shape, rule, options), rule_(rule) {
-    if (options.robust_iterations < 0)
+    if (options.robust_iterations < 0) {
       fail("robust_iterations is ", options.robust_iterations, ", which is negative");
+    }
     const auto weights = std::make_shared<const Weights<T>>(sample, Range{0, sample.y.cols});
     settle(weights, rule.searched ? Selection<T>(weights, shape, rule).best() : given_reach(),
            options.robust_iterations);
@@ -69,16 +70,16 @@ class Engine {
   }
   [[nodiscard]] T degrees_of_freedom() const { return noise().freedom; }
 
-  /// Puts value(row, column) for each kept row in the caller's order, with `otherwise` for skipped
-  /// rows.
+  /// value(row, column) for each kept row in the caller's order, and `otherwise` for skipped rows.
   template <class Value>
   [[nodiscard]] Answers<T> by_given_row(Index columns, T otherwise, const Value& value) const {
     const bool skipped = !sample.given_rows.empty();
     Answers<T> out(skipped ? sample.given_x.rows : sample.rows(), columns);
     std::fill_n(out.col(0), out.rows * columns, otherwise);
     for (Index j = 0; j < columns; ++j) {
-      for (Index i = 0; i < sample.rows(); ++i)
+      for (Index i = 0; i < sample.rows(); ++i) {
         out(skipped ? sample.given_rows[i] : i, j) = value(i, j);
+      }
     }
     return out;
   }
@@ -122,9 +123,10 @@ class Engine {
       const double count = std::min(n, std::max(2.0, std::floor(rule_.amount * n + rule_.slack)));
       return {std::sqrt(std::max(T(rule_.amount), T(1))), static_cast<Index>(count)};
     }
-    if (rule_.amount > n)
+    if (rule_.amount > n) {
       fail("the bandwidth is ", static_cast<Index>(rule_.amount), " neighbours but there are ",
            sample.rows(), " rows");
+    }
     return {1, static_cast<Index>(rule_.amount)};
   }
 
@@ -188,8 +190,9 @@ class Engine {
       const Answers<T> answers = plain_->at_rows({.leverage = true, .variance = true});
       Noise made{List<T>(k), 0};
       for (Index i = 0; i < sample.rows(); ++i) {
-        if (sample.weight(i) > 0)
+        if (sample.weight(i) > 0) {
           made.freedom += 1 + sample.weight(i) * (answers(i, k) - 2 * answers(i, k + 1));
+        }
       }
       for (Index r = 0; r < k; ++r) {
         const T spread = sample.responses[r].spread;

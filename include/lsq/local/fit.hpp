@@ -49,8 +49,9 @@ class LocalFit {
   template <Data X>
   [[nodiscard]] Values derivative(const X& x_new,
                                   Index predictor = 0) const requires DifferentiableBasis<B, T> {
-    if (predictor < 0 || predictor >= predictors())
+    if (predictor < 0 || predictor >= predictors()) {
       detail::fail("there is no predictor ", predictor, " in a fit to ", predictors());
+    }
     Records queries = rows(x_new);
     if (!engine_->sample.model.polynomial) {
       queries = detail::local::beside(
@@ -146,10 +147,11 @@ class LocalFit {
   [[nodiscard]] Index predictors() const { return engine_->sample.model.predictors; }
   [[nodiscard]] Index responses() const { return engine_->sample.y.cols; }
 
-  template <Data X>
-  [[nodiscard]] Records rows(const X& x_new) const {
+  template <Point X>
+  [[nodiscard]] Records rows(const X& x_new, bool one_point = false) const {
     const auto& values = detail::stored(x_new);
-    const detail::Table<T> table = detail::table<T>("x_new", values);
+    detail::Table<T> table = detail::table<T>(one_point ? "the point" : "x_new", values);
+    if (one_point) table = detail::as_row(table);
     detail::require_predictors(table, predictors());
     constexpr bool in_callers_memory = std::is_reference_v<decltype(detail::stored(x_new))>;
     return in_callers_memory ? detail::local::viewed(table) : detail::local::copied(table);
@@ -157,10 +159,7 @@ class LocalFit {
 
   template <Point X>
   [[nodiscard]] Records row(const X& point) const {
-    const auto& values = detail::stored(point);
-    const detail::Table<T> table = detail::as_row(detail::table<T>("the point", values));
-    detail::require_predictors(table, predictors());
-    return detail::local::copied(table);
+    return rows(point, true);
   }
 
   [[nodiscard]] Records records(const Records& x) const {
@@ -181,8 +180,9 @@ class LocalFit {
 
   [[nodiscard]] Values by_term(const Answers& values) const {
     Values out(values.cols / responses(), responses());
-    for (Index i = 0; i < values.cols; ++i)
+    for (Index i = 0; i < values.cols; ++i) {
       out(i / responses(), i % responses()) = static_cast<Scalar>(values(0, i));
+    }
     return out;
   }
 
@@ -202,11 +202,7 @@ class LocalFit {
   }
 
   [[nodiscard]] Band<Values> band(const Records& queries, double level, bool of_new_row) const {
-    if (detail::is_nan(level) || level <= 0 || level >= 1)
-      detail::fail("the level is ", level, " but must lie between 0 and 1");
-    const auto freedom = static_cast<double>(engine_->degrees_of_freedom());
-    const T t =
-        freedom > 0 ? T(detail::t_quantile((1 + level) / 2, freedom)) : detail::not_a_number<T>;
+    const T t = detail::t_multiplier(level, static_cast<double>(engine_->degrees_of_freedom()));
     Answers value = engine_->values(&queries, {}),
             lower = engine_->errors(&queries, {}, of_new_row), upper = value;
     upper.values += t * lower.values;

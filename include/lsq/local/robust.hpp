@@ -15,8 +15,9 @@ Answers<T> scaled_residuals(const Smoother<T>& smoother) {
   const T *y = sample.y.col(r), centre = sample.responses[r].centre;
   T* out = residuals.col(0);
   for (Index i = 0; i < sample.rows(); ++i) out[i] = is_finite(out[i]) ? y[i] - centre - out[i] : 0;
-  for (Index i = 0; i < sample.w.rows; ++i)
+  for (Index i = 0; i < sample.w.rows; ++i) {
     out[i] = sample.weight(i) > 0 ? out[i] * std::sqrt(sample.weight(i)) : 0;
+  }
   return residuals;
 }
 
@@ -87,17 +88,19 @@ Columns<T> pseudo_values(const Smoother<T>& robust) {
 
   T slope = 0;
   for (Index i = 0; i < sample.rows(); ++i) {
-    if (weights[i] > 0)
+    if (weights[i] > 0) {
       slope += (size > 0 ? 1 - 5 * std::pow(residuals(i, 0) / size, T(2)) : 1) *
                std::sqrt(weights.robustness(i));
+    }
   }
   Columns<T> values;
   T* out = values.allocate(sample.rows(), 1);
   for (Index i = 0; i < sample.rows(); ++i) {
     out[i] = sample.y(i, r) - sample.responses[r].centre;
-    if (sample.weight(i) > 0)
+    if (sample.weight(i) > 0) {
       out[i] += residuals(i, 0) / std::sqrt(sample.weight(i)) *
                 (weights.robustness(i) * T(sample.observations) / slope - 1);
+    }
   }
   return values;
 }

@@ -28,8 +28,9 @@ class Scores {
     }
     for (Index r = 0; r < rss.size(); ++r) {
       T total = 0;
-      for (Index i = 0; i < sample_.rows(); ++i)
+      for (Index i = 0; i < sample_.rows(); ++i) {
         total += weights_[i] > 0 ? squared(i, r, centred(i, r) - fitted_(i, r)) : 0;
+      }
       rss[r] = total;
     }
   }
@@ -38,10 +39,11 @@ class Scores {
   [[nodiscard]] T score(Criterion criterion, Index r) const {
     const T n = observations, t = trace;
     if (criterion == Criterion::loo_cv) return press_.get([&] { return leave_one_out(); })[r] / n;
-    if (criterion == Criterion::gcv)
+    if (criterion == Criterion::gcv) {
       return t < n ? n * rss[r] / ((n - t) * (n - t)) : not_a_number<T>;
-    return t < n - 2 ? rss[r] / n * std::exp(1 + 2 * (t + 1) / (n - t - 2))
-                     : not_a_number<T>;  // e^AICc
+    }
+    if (t < n - 2) return rss[r] / n * std::exp(1 + 2 * (t + 1) / (n - t - 2));  // e^AICc
+    return not_a_number<T>;
   }
 
  private:

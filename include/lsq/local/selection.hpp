@@ -26,8 +26,9 @@ class Selection {
     List<Keyed<T>> valleys;
     for (Index i = 1; i + 1 < ladder_.size(); ++i) {
       const T score = ladder_[i].score;
-      if (score < ladder_[i - 1].score - noise && score <= ladder_[i + 1].score)
+      if (score < ladder_[i - 1].score - noise && score <= ladder_[i + 1].score) {
         valleys.push_back({score, i});
+      }
     }
     List<Keyed<T>> spare = valleys;
     sort_by_key(valleys.data(), spare.data(), valleys.size());
@@ -92,13 +93,11 @@ class Selection {
   }
 
   [[gnu::cold]] void scan() {
-    // A compact kernel's score has a kink wherever a row enters a window, so few rows need more
-    // rungs.
+    // A compact kernel's score has a kink wherever a row enters a window, which shows in few rows.
     constexpr Index few_rows = 400;
-    const bool rough = sample_.rows() <= few_rows && (counting_ || !shape_.decays());
-    const T step = std::numbers::ln2_v<T> / (rough                                          ? 16
-                                             : shape_.decays() && sample_.rows() > few_rows ? 2
-                                                                                            : 4);
+    const bool few = sample_.rows() <= few_rows, rough = few && (counting_ || !shape_.decays());
+    const T rungs_an_octave = rough ? 16 : shape_.decays() && !few ? 2 : 4;
+    const T step = std::numbers::ln2_v<T> / rungs_an_octave;
     const T top =
         counting_ ? T(sample_.rows()) : std::log(T(8) * std::sqrt(T(sample_.axes.size())));
     const T bottom = counting_ ? 2 : std::log(T(1e-15));
@@ -122,8 +121,9 @@ class Selection {
     constexpr T proportional = T(0.9);
     const Trial last = ladder_.back();
     if (sample_.rows() < many_rows || last.trace < 8 * best_.trace || last.score >= undefined ||
-        is_past_hope())
+        is_past_hope()) {
       return false;
+    }
     const Trial best = best_, next = attempt(counting_ ? std::max(T(2), std::round(size / 4))
                                                        : size - std::log(T(4)));
     const auto slope = [&](const Trial& trial) {
@@ -190,8 +190,9 @@ class Selection {
         third = std::exchange(second, std::exchange(middle, trial));
       } else {
         (move > 0 ? high : low) = trial;
-        if (trial.score < third.score)
+        if (trial.score < third.score) {
           third = trial.score < second.score ? std::exchange(second, trial) : trial;
+        }
       }
     }
   }

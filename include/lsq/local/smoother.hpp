@@ -8,8 +8,7 @@
 
 namespace lsq::detail::local {
 
-/// A bandwidth in the solver's terms: the radius is `scale`, or `scale` times the distance to a
-/// neighbour.
+/// A bandwidth in the solver's terms: a radius of `scale`, or of that times a neighbour's distance.
 template <class T>
 struct Reach {
   T scale = 1;
@@ -37,16 +36,16 @@ class Smoother {
 
   /// The same at the sample's own rows.
   [[nodiscard]] Answers<T> at_rows(Request request) const {
-    if (is_smooth(request) && transform(job({}, request)) != nullptr)
-      return at(sample_.records, request);
+    if (transform(job(sample_.records, request)) != nullptr) return at(sample_.records, request);
     return spread_back(site_job(request), sample_.sites(), sample_.rows());
   }
 
   /// A job whose queries are the sites.
   [[nodiscard]] Job<T> site_job(Request request) const {
     Job<T> at_sites = with_sites(job(sample_.sites().records(), request));
-    if (reach_.neighbours > 0)
+    if (reach_.neighbours > 0) {
       at_sites.radii = site_radii_->get([&] { return radii(at_sites); }).data();
+    }
     return at_sites;
   }
 
@@ -81,12 +80,20 @@ class Smoother {
            request.target != Request::Target::coefficients;
   }
 
+  /// The rows must repay its tables. In the plane a lone query also translates every cell in reach,
+  /// each at the cost of summing some hundred rows.
+  [[nodiscard]] bool transform_pays(const Job<T>& job) const {
+    constexpr Index rows_on_line = 10000, rows_in_plane = 3000, few_queries = 8, rows_a_cell = 100;
+    if (job.queries.rows == 0) return false;
+    if (sample_.axes.size() == 1) return sample_.rows() >= rows_on_line;
+    return sample_.rows() >= rows_in_plane &&
+           (job.queries.rows > few_queries || T(sample_.rows()) > T(rows_a_cell) * job.cells());
+  }
+
   [[nodiscard]] const GaussTransform* transform(const Job<T>& job) const {
     if constexpr (std::same_as<T, double>) {
-      const Index fewest_rows = sample_.axes.size() == 1 ? 10000 : 3000;  // to pay for the tables
-      if (!is_smooth(job.request) || sample_.rows() < fewest_rows) return nullptr;
-      if (job.request.variance && weights_->reweighted())
-        return nullptr;  // it has no moments of ρ²w
+      if (!is_smooth(job.request) || !transform_pays(job)) return nullptr;
+      if (job.request.variance && weights_->reweighted()) return nullptr;  // no moments of ρ²w
       const GaussTransform& made =
           transforms_[job.request.variance ? 1 : 0].get([&] { return GaussTransform(job); });
       if (made.usable()) return &made;
@@ -102,8 +109,9 @@ class Smoother {
     rest.queries = job.queries.select(queries);
     const Answers<T> answers = next(rest);
     for (Index output = 0; output < answers.cols; ++output) {
-      for (Index i = 0; i < queries.size(); ++i)
+      for (Index i = 0; i < queries.size(); ++i) {
         job.answer(queries[i], output) = answers(i, output);
+      }
     }
   }
 
@@ -132,7 +140,7 @@ class Smoother {
 
   [[nodiscard]] Answers<T> transformed(Job<T> job) const {
     if constexpr (std::same_as<T, double>) {
-      if (const GaussTransform* fast = job.queries.rows > 0 ? transform(job) : nullptr) {
+      if (const GaussTransform* fast = transform(job)) {
         Answers<T> answers(job.queries.rows, job.outputs());
         job.answers = &answers;
         // For a few queries the sort of all rows, which is kept, pays off over later calls.
@@ -169,7 +177,6 @@ class Smoother {
       for (Index q = 0; q < count; ++q) {
         if (job.queries.is_finite(q)) usable.push_back(q);
       }
-
       job.answers = &answers;
       redo(job, usable, [&](const Job<T>& rest) { return summed(rest); });
       return answers;
@@ -195,8 +202,9 @@ class Smoother {
     job.answers = &by_site;
     answer_sorted(job);
     for (Index output = 0; output < answers.cols; ++output) {
-      for (Index i = 0; i < rows; ++i)
+      for (Index i = 0; i < rows; ++i) {
         answers(order.order()[i], output) = by_site(order.site(i), output);
+      }
     }
     return answers;
   }

@@ -7,15 +7,15 @@
 
 #include <numbers>
 
+#include "lsq/detail/extended.hpp"
 #include "lsq/local/data/model.hpp"
-#include "lsq/local/tools/wide.hpp"
 
 namespace lsq::detail::local {
 
 template <class T>
 class Elimination {
  public:
-  using Wide = local::Wide<T>;
+  using Wide = Extended<T>;
 
   struct Pivot {
     Index column;  ///< a place in the model's active monomials
@@ -78,8 +78,9 @@ class Elimination {
             std::abs(row_[parent].hi) * (anchor.noise(f, z) * anchor[f].scale + anchor[f].noise);
       }
       for (Index j = 0; j < p_; ++j) at(i, j) = row_[model_.active[j]];
-      for (Index j = 0; j < p_ && !noise_.empty(); ++j)
+      for (Index j = 0; j < p_ && !noise_.empty(); ++j) {
         noise_[i * p_ + j] = row_noise_[model_.active[j]];
+      }
     }
     for (Index j = 0; j < p_; ++j) at(m_ + j, j) = Wide(1);
   }
@@ -87,8 +88,9 @@ class Elimination {
   /// How far the rounding of row i can move basis function j there.
   [[nodiscard]] T noise(Index i, Index j) const {
     T total = 0;
-    for (Index l = 0; l <= j && !noise_.empty(); ++l)
+    for (Index l = 0; l <= j && !noise_.empty(); ++l) {
       total += std::abs(share(l, j).hi) * noise_[i * p_ + l];
+    }
     return total;
   }
 

@@ -1,8 +1,7 @@
 // The local model: monomials in a few features, measured from an anchor near the query.
 //
 // For a polynomial basis the features are the predictors. Any other basis is a model of degree 1
-// whose features are its columns. A record is one row of x, followed in that case by its design
-// row.
+// whose features are its columns. A record is a row of x, in that case with its design row.
 #pragma once
 
 #include "lsq/basis/polynomial.hpp"

@@ -13,8 +13,9 @@ T kth_distance(const T* x, Index n, T query, Index count, Index& first) {
   constexpr Index stroll = 4;  // the steps that are tried before a binary search
   const auto too_low = [&](const T& at) { return query - at > (&at)[count] - query; };
   Index steps = 0;
-  for (Index i = first; i < std::min(first + stroll, n - count); ++i)
+  for (Index i = first; i < std::min(first + stroll, n - count); ++i) {
     steps += too_low(x[i]) ? 1 : 0;
+  }
   first += steps;
   for (Index stride = steps; steps == stroll; stride *= 4) {
     const Index end = std::min(first + stride, n - count);

@@ -39,8 +39,9 @@ T trimmed_deviation(const T* x, Index n) {
   const T low = items[cut].key, length = items[n - 1 - cut].key - low;
   T mean = 0, squares = 0;
   for (Index i = cut; i < n - cut; ++i) mean += (items[i].key - low) / length / T(kept);
-  for (Index i = cut; i < n - cut; ++i)
+  for (Index i = cut; i < n - cut; ++i) {
     squares += std::pow((items[i].key - low) / length - mean, T(2));
+  }
   return length * std::sqrt(squares / T(kept - 1));
 }
 
@@ -125,8 +126,9 @@ class Sample {
   [[gnu::cold]] void keep_complete_rows(bool skip_missing) {
     for (Index i = 0; i < rows(); ++i) {
       bool complete = true;
-      for (Index j = 0; j < records.cols; ++j)
+      for (Index j = 0; j < records.cols; ++j) {
         complete &= check_value("x", i, records(i, j), skip_missing);
+      }
       for (Index j = 0; j < y.cols; ++j) complete &= check_value("y", i, y(i, j), skip_missing);
       if (w.cols == 1) complete &= check_weight("w", i, w(i, 0), skip_missing);
       if (complete) given_rows.push_back(i);
@@ -155,8 +157,9 @@ class Sample {
       model.features.push_back({column, range > 0 ? range : 1});
     }
     model.monomials = Monomials(model.degree, columns.size());
-    for (Index j = model.constant >= 0 ? 0 : 1; j < model.monomials.size(); ++j)
+    for (Index j = model.constant >= 0 ? 0 : 1; j < model.monomials.size(); ++j) {
       model.active.push_back(j);
+    }
   }
 
   /// Puts the design rows into the records. Returns their columns, less a constant one.
@@ -193,16 +196,20 @@ class Sample {
     }
     T span = 0;
     for (const Index column : columns) {
-      if (column < 0 || column >= d)
+      if (column < 0 || column >= d) {
         fail("distance_columns names column ", column, " but x has ", d,
              " columns, counted from 0");
-      if (std::count(columns.begin(), columns.end(), column) > 1)
+      }
+      if (std::count(columns.begin(), columns.end(), column) > 1) {
         fail("distance_columns names column ", column, " twice");
+      }
       T divisor = 1;
-      if (rule.widths.size() > 1)
+      if (rule.widths.size() > 1) {
         divisor = shape.radius(std::min(T(rule.widths.data()[divisors.size()]), shape.endless));
-      if (rule.normalized && columns.size() > 1)
+      }
+      if (rule.normalized && columns.size() > 1) {
         divisor = trimmed_deviation(records.col(column), rows());
+      }
       divisors.push_back(divisor);
       // The column of ones in a design matrix is no direction in space.
       if (is_design && column == model.constant && columns.size() > 1) continue;
@@ -222,8 +229,10 @@ class Sample {
   [[nodiscard]] List<Index> spread_rows(Index size) const {
     List<Index> chosen;
     const Index step = observations / size + 1;
-    for (Index i = 0; i<rows(); i += weight(i)> 0 ? step : 1) {
-      if (weight(i) > 0) chosen.push_back(i);
+    for (Index i = 0; i < rows(); ++i) {
+      if (weight(i) == 0) continue;
+      chosen.push_back(i);
+      i += step - 1;
     }
     return chosen;
   }
@@ -239,8 +248,9 @@ class Sample {
       constexpr T outlying = 1000;  // medians: a robust fit must stay exact beside a sentinel value
       const T typical = median(values.data(), values.size());
       if (typical > 0) spread = std::min(spread, outlying * typical);
-      for (Index i = 0; i < rows() && spread == 0; ++i)
+      for (Index i = 0; i < rows() && spread == 0; ++i) {
         spread = weight(i) > 0 ? std::abs(y(i, r) - centre) : T(0);
+      }
       responses.push_back({centre, spread > 0 ? spread : 1});
     }
   }

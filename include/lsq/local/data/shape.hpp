@@ -110,8 +110,9 @@ struct CustomKernel {
       T u[std::size_t{P::size}], weight[std::size_t{P::size}];
       const P distance = squared ? sqrt(P::load(x + i)) : P::load(x + i);
       if_less(distance, P(support), distance, P(0)).store(u);
-      for (int lane = 0; lane < P::size; ++lane)
+      for (int lane = 0; lane < P::size; ++lane) {
         weight[lane] = static_cast<T>(kernel(static_cast<Argument<K, T>>(u[lane])));
+      }
       if_less(distance, P(support), P::load(weight), P(0)).store(x + i);
     }
   }

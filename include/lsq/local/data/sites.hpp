@@ -115,8 +115,9 @@ class Sites {
         std::partition_point(x, x + count(), [&](T at) { return span.low - at > length; });
     const T* end =
         std::partition_point(begin, x + count(), [&](T at) { return at - span.high <= length; });
-    if (reached_hole_ && span.low - length <= hole_.high && span.high + length >= hole_.low)
+    if (reached_hole_ && span.low - length <= hole_.high && span.high + length >= hole_.low) {
       *reached_hole_ = true;
+    }
     return {begin - x, end - x};
   }
 

@@ -9,12 +9,12 @@ namespace lsq::detail::local {
 /// Queries a batch. Every row of numbers below has an entry for each.
 inline constexpr Index batch_size = 32;
 
-/// N is T, or Wide<T> for a second try.
+/// N is T, or Extended<T> for a second try.
 template <class T, class N = T>
 class Batch {
  public:
   /// The error of a sum, relative to the sum of the sizes of its terms.
-  static constexpr T eta = 2 * epsilon<T> * (std::same_as<N, T> ? 1 : 8 * epsilon<T>);
+  static constexpr T eta = 2 * epsilon<T> * (is_extended<N> ? 8 * epsilon<T> : 1);
   /// What the bound on a result must stay under: 2e-11 in double, where 1e-10 is promised.
   static constexpr T tolerance = 90000 * epsilon<T>;
 
@@ -53,7 +53,6 @@ class Batch {
 
   void start(Group group) {
     group_ = group;
-
     std::fill_n(memory_.data(), sum_rows_ * batch_size, N(0));
   }
 
@@ -101,9 +100,6 @@ class Batch {
   }
 
  private:
-  static T rounded(T x) { return x; }
-  static T rounded(const Wide<T>& x) { return x.hi; }
-
   [[nodiscard]] N* targets(Index target) const {
     return memory_.data() + (sum_rows_ + target * size_) * batch_size;
   }
@@ -202,8 +198,7 @@ class Batch {
         row[j] = constant(1) / max(pivot, least);
         unsigned sound = less_bits(least, pivot);
         if (!job_.model().polynomial && !job_.shape.decays()) {
-          // A column that is zero all over a window with some weight, as a far spline is, is left
-          // out.
+          // Leaves out a column that is zero all over a window with weight, as a far spline is.
           const P trace = sizes_[j] + abs(gram(1, 0, active_[j])),
                   none = constant(std::numeric_limits<T>::min());
           sound |= less_bits(trace, none) & less_bits(constant(smallest), gram(1, 0, 0));
@@ -235,8 +230,9 @@ class Batch {
       P total = constant(0), a_size = total;
       for (Index j = 0; j < p_; ++j) {
         P inner = constant(0);
-        for (Index i = 0; i < p_; ++i)
+        for (Index i = 0; i < p_; ++i) {
           inner = mul_add(gram(2, active_[i], active_[j]), a_[i], inner);
+        }
         total = mul_add(inner, a_[j], total);
         a_size = mul_add(abs(a_[j]), size(2, active_[j]), a_size);
       }

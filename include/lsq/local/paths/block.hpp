@@ -50,9 +50,7 @@ class Block {
   }
 
   /// The sites in the block, and weightless ones that make up whole packs.
-  [[nodiscard]] Index length() const {
-    return std::same_as<N, T> ? round_up(size_, max_lanes) : size_;
-  }
+  [[nodiscard]] Index length() const { return is_extended<N> ? size_ : round_up(size_, max_lanes); }
   [[nodiscard]] N* position(Index axis) const { return memory_.data() + axis * stride_; }
   [[nodiscard]] N* channel(Index c) const { return offset(job_.model().features.size() + c); }
   /// A factor for sums of K², or null.
@@ -92,8 +90,8 @@ class Block {
       for (const Range& piece : block.pieces_) {
         const Index size = piece.size();
         const T* source = from + piece.begin;
-        const Index ahead =
-            std::min<Index>(128, block.sites_.count() - piece.end);  // what a sweep loads next
+        constexpr Index lead = 128;  // sites, to where a sweep loads next
+        const Index ahead = std::min(lead, block.sites_.count() - piece.end);
         for (Index i = 0; i < size; i += P::size) {
           prefetch(source + i + ahead);
           ((load_as<P>(source + i) - shift) * factor).store(to + i);
@@ -118,8 +116,9 @@ class Block {
         copy<P>(block, records.col(model.features[f].column), block.offset(f), anchor[f].origin,
                 anchor[f].scale, 0);
       }
-      if (block.robustness_ != nullptr)
+      if (block.robustness_ != nullptr) {
         copy<P>(block, block.robustness_, block.robustness(), 0, 1, 0);
+      }
       for (Index r = -1; r < job.responses(); ++r) {  // the weights come first
         const Index first = r < 0 ? 0 : job.response_channel(r);
         const Index count = !products ? 1
@@ -151,8 +150,9 @@ class Block {
         };
         if (block.axes_ == 1) {
           const auto [x, query, scale] = place(0);
-          for (Index i = 0; i < length; i += P::size)
+          for (Index i = 0; i < length; i += P::size) {
             abs((P::load(x + i) - query) * scale).store(out + i);
+          }
         } else {
           squared_distances<P>(block.axes_, length, place, out);
         }
@@ -176,7 +176,7 @@ class Block {
   const Sites<T>& sites_;
   Index axes_;
   Index stride_;  ///< not a power of two, so that rows do not meet in the cache
-  Array<N, 1024> memory_;
+  Array<N, block_capacity> memory_;
   const T* robustness_;
   List<Range> pieces_;
   Index size_ = 0;

@@ -10,6 +10,9 @@ namespace lsq::detail::local {
 /// Terms of a polynomial on a cell. It holds a Gaussian one radius wide to 5e-17.
 inline constexpr Index cell_terms = 16;
 
+/// The least width of a cell, relative to its place: in a narrower one the nodes round together.
+inline constexpr double finest_cell = 1e-12;
+
 /// Cell i has its centre at origin + i·width. On it, s runs from −1 to 1.
 struct Cells {
   double origin = 0;

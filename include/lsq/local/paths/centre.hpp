@@ -32,8 +32,9 @@ Keyed<T> central_site(const Job<T>& job, Index q, std::span<const Range> runs, I
   for (const auto& [column, scale] : sites.axes()) {
     const T* x = records.col(column);
     T mean = 0;
-    for (Index i = 0; i < count; ++i)
+    for (Index i = 0; i < count; ++i) {
       mean += weights[i] / total * (x[chosen[i]] - x[nearest.index]);
+    }
     for (Index i = 0; i < count; ++i) {
       const T step = (x[chosen[i]] - x[nearest.index] - mean) * scale;
       squares[i] += step * step;

@@ -73,18 +73,17 @@ class Core {
   [[nodiscard]] N* peaks(Index stem) const { return moments(stems_ + stem); }
 
   /// Returns Σ terms, and multiplies them by t.
-  struct WideMoment {
+  struct ExtendedMoment {
     template <class P>
     LSQ_INLINE static N run(N* terms, const N* ts, Index length) {
-      using W = WidePack<P>;
-      W total = N(0);
+      Extended<P> total(T(0), T(0));
       for (Index i = 0; i < length; i += P::size) {
-        const W term = W::load(terms + i);
-        total = total + term;
-        (term * W::load(ts + i)).store(terms + i);
+        const Extended<P> term = load_extended<P>(terms + i);
+        total += term;
+        store_extended(term * load_extended<P>(ts + i), terms + i);
       }
       N lanes[std::size_t{P::size}];
-      total.store(lanes);
+      store_extended(total, lanes);
       for (int lane = 1; lane < P::size; ++lane) lanes[0] += lanes[lane];
       return lanes[0];
     }
@@ -98,7 +97,7 @@ class Core {
       P total[std::max(Count, std::size_t{P::size})];
       LSQ_UNROLL
       for (P& moment : total) moment = N(0);
-      if constexpr (Count == 1) total[0] = vectorised<WideMoment, T>(terms, ts, length);
+      if constexpr (Count == 1) total[0] = vectorised<ExtendedMoment, T>(terms, ts, length);
       for (Index i = 0; i < length && Count > 1; i += P::size) {
         const P t = P::load(ts + i), square = t * t;
         P term = P::load(terms + i);
@@ -119,7 +118,7 @@ class Core {
 
     template <class P>
     LSQ_INLINE static void run(const Core& core, const Block<T, N>& block, Index leaving) {
-      constexpr Index chunk = std::same_as<N, T> ? max_lanes : 1;
+      constexpr Index chunk = is_extended<N> ? 1 : max_lanes;
       alignas(64) static constexpr T lanes[] = {0, 1, 2, 3, 4, 5, 6, 7};
       const Index length = block.length();
       N *ts = block.scratch(0), *envelopes = block.scratch(1), *terms = block.scratch(2);
@@ -158,7 +157,7 @@ class Core {
     template <class P, bool Absolute>
     LSQ_INLINE static void add(const N* terms, const N* moments, Range range, T factor, Index count,
                                N* out) {
-      constexpr std::size_t packs = std::same_as<N, T> ? 4 : 1;
+      constexpr std::size_t packs = is_extended<N> ? 1 : 4;
       for (Index i = 0; i < count; i += Index{packs} * P::size) {
         P total[packs];
         LSQ_UNROLL
@@ -190,8 +189,8 @@ class Core {
       }
       for (Index j = 0; j < monomials.size(); ++j) {
         const N* peaks = core.peaks(0) + core.starts_[monomials.product(j, j)];
-        for (int tail = 0; tail <= int{truncated};
-             ++tail) {  // the next terms are under a quarter of the last two
+        // The terms that are cut off are under a quarter of the last two.
+        for (int tail = 0; tail <= int{truncated}; ++tail) {
           add<P, true>(core.terms(), peaks, {tail == 1 ? terms - 2 : 0, terms},
                        tail == 1 ? T(0.25) / Batch<T, N>::eta : 1, batch.count(),
                        batch.excess(power, j));

@@ -9,18 +9,16 @@ namespace lsq::detail::local {
 
 class Curve {
  public:
-  /// A cell pays for its nodes when it holds this many queries.
-  static constexpr Index queries_a_cell = 64;
-
   /// Lays cells of the given width where the queries are dense.
   Curve(const Job<double>& job, double width) : job_(job), x_(job.queries.col(0)) {
     const Index count = job.queries.rows;
     const Interval<double> span = densest(x_, count, width * static_cast<double>(count / 8));
-    if (width < 1e-12 * std::max(-span.low, span.high)) return;  // nodes would round together
+    if (width < finest_cell * std::max(-span.low, span.high)) return;
     cells_ = Cells({span.low - width, span.high + width}, width);
     slots_ = List<Index>(cells_.count);
-    constexpr Index step = 23,
-                    hits = 2;  // a sample, whose step shares no factor with usual patterns
+    // A cell pays for its nodes from about step × hits queries. The step is a prime, so that the
+    // sample falls in with no usual pattern.
+    constexpr Index step = 23, hits = 2;
     for (Index q = 0; q < count; q += step) {
       Index cell = 0;
       cells_.locate(Pack<double, 1>(x_[q]), &cell);
@@ -37,8 +35,9 @@ class Curve {
     double* x = nodes.allocate(chosen_.size() * cell_terms, 1);
     for (Index i = 0; i < cell_terms; ++i) {
       const double offset = cell_node(i) * cells_.width / 2;
-      for (Index c = 0; c < chosen_.size(); ++c)
+      for (Index c = 0; c < chosen_.size(); ++c) {
         x[c * cell_terms + i] = cells_.centre(chosen_[c]) + offset;
+      }
     }
     return nodes;
   }
@@ -50,8 +49,9 @@ class Curve {
     std::fill_n(polynomials_.data(), size, 0.0);  // slot 0 stands for no polynomial
     for (Index c = 0; c < chosen_.size(); ++c) {
       double s[cell_terms];  // where the nodes are after rounding
-      for (Index i = 0; i < cell_terms; ++i)
+      for (Index i = 0; i < cell_terms; ++i) {
         s[i] = (nodes(c * cell_terms + i, 0) - cells_.centre(chosen_[c])) * 2 / cells_.width;
+      }
       const Interpolation interpolate(s);
       bool smooth = true;
       for (Index output = 0; output < job_.outputs() && smooth; ++output) {
@@ -123,8 +123,9 @@ class Curve {
             const double* f = polynomials + slot[lane];
             P total = P::load(f + cell_terms - P::size);
             LSQ_UNROLL
-            for (Index m = cell_terms - 2 * P::size; m >= 0; m -= P::size)
+            for (Index m = cell_terms - 2 * P::size; m >= 0; m -= P::size) {
               total = mul_add(total, powers.step(lane), P::load(f + m));
+            }
             terms[lane] = total * powers.of(lane);
           }
           sum_each(terms).store(answers + output * count + q);

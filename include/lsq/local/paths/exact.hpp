@@ -34,15 +34,14 @@ void sweep(const Job<T>& job, Block<T, N>& block, Batch<T, N>& batch, bool caref
 /// leaves the rounding of its fuller past in the moments, so each round starts them afresh.
 template <class T>
 void sweep_wide(const Job<T>& job, List<Index>& open) {
-  Block<T, Wide<T>> block(job);
-  Batch<T, Wide<T>> batch(job);
+  Block<T, Extended<T>> block(job);
+  Batch<T, Extended<T>> batch(job);
   List<Index> skipped;
   std::sort(open.begin(), open.end());
   constexpr int most_rounds = 16;
   Index before = open.size() + 1;
   for (int round = 0; round < most_rounds && open.size() < before; ++round) {
     before = open.size();
-
     sweep(job, block, batch, false, std::exchange(open, {}), skipped, open);
   }
   open.append(skipped);

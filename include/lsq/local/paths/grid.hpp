@@ -25,18 +25,16 @@ class Grid {
 
   /// Leaves `stems` at 0 where the rows are too few for their cells.
   explicit Grid(const Job<double>& job) : cutoff(job.shape.cutoff(0, job.depth())) {
-    // A cell costs as much as this many rows on the other paths.
     const Sample<double>& sample = job.sample;
+    // A cell costs as much as this many rows on the other paths.
     const Index dimensions = sample.axes.size(), rows_a_cell = dimensions == 1 ? 48 : 16;
     const double most_cells = static_cast<double>(sample.rows() / rows_a_cell);
-    double needed = 1;
-    for (const auto& [column, scale] : sample.axes)
-      needed *= sample.extents[column].length() * scale / job.fixed_radius + 2;
-    const double allowed = needed <= most_cells / job.powers()
+    const double allowed = job.cells() <= most_cells / job.powers()
                                ? 1e9
                                : std::pow(most_cells, 1.0 / static_cast<double>(dimensions));
-    if (!cover(job, 0, allowed, across) || (dimensions == 2 && !cover(job, 1, allowed, down)))
+    if (!cover(job, 0, allowed, across) || (dimensions == 2 && !cover(job, 1, allowed, down))) {
       return;
+    }
 
     stems = 1 + job.responses();
     moments_ = Array<double>(stems * down.cells.count * down.terms * stride());
@@ -58,8 +56,7 @@ class Grid {
     const Interval<double> all = job.sample.extents[column];
     const double radius = job.fixed_radius / scale;
     const double width = std::min(radius / std::sqrt(job.powers()), all.length());
-    if (width < 1e-12 * std::max(-all.low, all.high) || width <= 0)
-      return false;  // centres would round
+    if (width < finest_cell * std::max(-all.low, all.high) || width <= 0) return false;
     const double halo = std::min(std::ceil(cutoff * radius / width * 1.07),
                                  all.length() / width * 1.07 + margin + 2);
 
@@ -70,8 +67,9 @@ class Grid {
       const double pad = (halo + margin) * width;
       span = densest(x, job.sample.rows(), allowed * width - 2 * pad);
       Index inside = 0, seen = 0;
-      for (Index i = 0; i < job.sample.rows(); i += job.sample.rows() / 64 + 1, ++seen)
+      for (Index i = 0; i < job.sample.rows(); i += job.sample.rows() / 64 + 1, ++seen) {
         inside += x[i] >= span.low && x[i] <= span.high;
+      }
       if (4 * inside < 3 * seen) return false;
       span = {std::max(all.low, span.low - pad), std::min(all.high, span.high + pad)};
     }
@@ -87,8 +85,9 @@ class Grid {
     template <class P>
     LSQ_INLINE static void add(double* cell, const P* powers, const P& value) {
       LSQ_UNROLL
-      for (Index a = 0; a < cell_terms; a += P::size)
+      for (Index a = 0; a < cell_terms; a += P::size) {
         mul_add(*powers++, value, P::load(cell + a)).store(cell + a);
+      }
     }
 
     template <class P>
@@ -120,8 +119,9 @@ class Grid {
           if (!across.holds(columns[lane]) || !down.holds(rows[lane])) continue;
           P power[std::size_t{cell_terms / P::size}] = {powers.of(lane)};
           LSQ_UNROLL
-          for (Index a = 1; a < cell_terms / P::size; ++a)
+          for (Index a = 1; a < cell_terms / P::size; ++a) {
             power[a] = power[a - 1] * powers.step(lane);
+          }
           double* cell = table + rows[lane] * row_step + columns[lane] * cell_terms;
           if (terms == 1 && stems == 2) {  // the usual case, without loops
             add(cell, power, P(values[lane]));
@@ -130,8 +130,9 @@ class Grid {
           }
           for (Index stem = 0; stem < stems; ++stem) {
             P value = values[stem * P::size + lane];
-            for (Index b = 0; b < terms; ++b, cell += stride, value *= second[lane])
+            for (Index b = 0; b < terms; ++b, cell += stride, value *= second[lane]) {
               add(cell, power, value);
+            }
           }
         }
       }

@@ -33,6 +33,15 @@ struct Job {
   [[nodiscard]] T radius(Index q) const { return radii != nullptr ? radii[q] : fixed_radius; }
   [[nodiscard]] Index responses() const { return weights.responses.size(); }
 
+  /// How many cells one fixed radius wide cover the data.
+  [[nodiscard]] T cells() const {
+    T count = 1;
+    for (const auto& [column, scale] : sample.axes) {
+      count *= sample.extents[column].length() * scale / fixed_radius + 2;
+    }
+    return count;
+  }
+
   [[nodiscard]] Index targets() const {
     return request.target == Request::Target::coefficients ? model().columns : 1;
   }
@@ -55,8 +64,7 @@ struct Job {
 
   /// How far −log K must rise before all the rows beyond can move no sum by 1e-14: they may be
   /// many, and their monomials large. A `careful` try allows for near rows in a tight cluster,
-  /// whose
-  /// own monomials are tiny.
+  /// whose own monomials are tiny.
   [[nodiscard]] T depth(bool careful = false) const {
     const T monomials = 2 * T(model().degree) * (shape.family == Family::gaussian ? T(2.3) : T(4));
     return (careful ? 80 : 32) +
@@ -71,8 +79,9 @@ struct Job {
     for (Index f = 0; f < model().features.size() && request.target == Request::Target::derivative;
          ++f) {
       const Feature<T>& feature = model().features[f];
-      if (feature.column == request.predictor)
+      if (feature.column == request.predictor) {
         return std::sqrt(anchor[f].scale) / std::sqrt(feature.range);
+      }
     }
     return 0;
   }
@@ -99,8 +108,9 @@ struct Job {
   /// The target's entry for the constant: how often the centre of y is to be added to its value.
   [[nodiscard]] T constant_share(Index q, Index target) const {
     if (model().constant < 0) return 0;
-    if (model().polynomial)
+    if (model().polynomial) {
       return request.target != Request::Target::derivative && target == 0 ? 1 : 0;
+    }
     return design_entry(q, target, model().predictors + model().constant) / model().constant_value;
   }
 
@@ -128,10 +138,12 @@ struct Job {
       const Index order = slope ? Index{column == request.predictor} : monomials.power(target, f);
       if (order > power) return N(0);
       if (order > 0) entry = N(1);
-      for (Index i = 0; i < order; ++i)
+      for (Index i = 0; i < order; ++i) {
         product = product * N(T(power - i)) * N(anchor[f].scale) / N(T(i + 1));
-      for (Index i = order; i < power; ++i)
+      }
+      for (Index i = order; i < power; ++i) {
         product = product * anchor.template offset<N>(f, slope ? queries(q, column) : T(0));
+      }
     }
     return entry * product;
   }

@@ -29,8 +29,9 @@ class Stiff {
 
   void answer(Index q) {
     if (!prepare(q, {})) {
-      for (Index output = 0; output < job_.outputs(); ++output)
+      for (Index output = 0; output < job_.outputs(); ++output) {
         job_.answer(q, output) = not_a_number<T>;
+      }
       return;
     }
     const Index k = job_.responses();
@@ -67,7 +68,7 @@ class Stiff {
   }
 
  private:
-  using Wide = local::Wide<T>;
+  using Wide = Extended<T>;
 
   [[nodiscard]] T mass(Index site) const {
     return masses_.weights(site, 0) - (site == left_out_.site ? left_out_.weight : 0);
@@ -136,8 +137,9 @@ class Stiff {
     T depth = 0;
     for (const auto& [j, row] : elimination_.pivots()) {
       T largest = 0;
-      for (Index l = 0; l <= j; ++l)
+      for (Index l = 0; l <= j; ++l) {
         largest += std::abs(elimination_.share(l, j).hi) * bounds_[job_.model().active[l]];
+      }
       depth = std::max(depth, 2 * std::log(std::min(largest, std::numeric_limits<T>::max())) -
                                   log_weights_[row]);
     }
@@ -211,8 +213,9 @@ class Stiff {
         const T ratio =
             factors_[i] / factors_[pivot] * std::exp((exponents_[i] - exponents_[pivot]).hi);
         const Wide entry = weighted_[j * m + i] = elimination_.value(i, column) * Wide(ratio);
-        for (Index c = 0; c < rank; ++c)
+        for (Index c = 0; c < rank; ++c) {
           lu_[c * rank + j] += elimination_.value(i, pivots[c].column) * entry;
+        }
       }
     }
     for (Index j = 0; j < rank; ++j) {
@@ -229,8 +232,9 @@ class Stiff {
     job_.target_rows(anchor_, {&q, 1}, target, target_.data(), 1);
     z_.assign(pivots.size(), Wide(0));
     for (Index j = 0; j < rank; ++j) {
-      for (Index l = 0; l <= pivots[j].column; ++l)
+      for (Index l = 0; l <= pivots[j].column; ++l) {
         z_[j] += elimination_.share(l, pivots[j].column) * target_[job_.model().active[l]];
+      }
       for (Index c = 0; c < j; ++c) z_[j] -= lu_[j * rank + c] * z_[c];
     }
     kernel_.assign(rows_.size(), Wide(0));
@@ -243,8 +247,9 @@ class Stiff {
 
   [[nodiscard]] T value(Index response) const {
     Wide total(0);
-    for (Index i = 0; i < rows_.size(); ++i)
+    for (Index i = 0; i < rows_.size(); ++i) {
       total += kernel_[i] * Wide(masses_.means(rows_[i], response));
+    }
     return total.hi;
   }
 

@@ -75,8 +75,7 @@ class Sweep {
   /// Answers a group, but for the queries that it appends to `failed`. Returns false, having done
   /// nothing, where summing directly is quicker.
   bool answer(Group group, List<Index>& failed) {
-    // Below these, summing directly is quicker. In twice the precision the rival is the stiff
-    // solve.
+    // Below these, summing directly is quicker. In extended precision the stiff solve is not.
     constexpr std::size_t fewest_queries = extended ? 1 : 6;
     const Shape<T>& shape = job_.shape;
     const Index fewest_sites = extended || shape.decays() ? fewest_swept : 3 * fewest_swept;
@@ -95,9 +94,7 @@ class Sweep {
         shape.cutoff((gap + spread) / radius,
                      job_.depth(careful_ || extended) - (extended ? std::log(epsilon<T>) : 0));
     const Range window = sites_.near(span, cutoff * widest);
-    if (window.size() < fewest_sites || !batch_.lift_for(gap / radius)) {
-      return false;
-    }
+    if (window.size() < fewest_sites || !batch_.lift_for(gap / radius)) return false;
 
     const Keyed<T> anchor =
         careful_ ? central_site(job_, middle, {&window, 1}, window.size(), nearest) : nearest;
@@ -130,7 +127,7 @@ class Sweep {
   }
 
  private:
-  static constexpr bool extended = !std::same_as<N, T>;
+  static constexpr bool extended = is_extended<N>;
 
   /// The sites to the left of a query are [low, middle), and those to its right [middle, high).
   struct Edges {
@@ -146,17 +143,20 @@ class Sweep {
     const T *x = sites_.line(), query = at(q);
     const T length = job_.radius(q) / axis_.scale * (1 - Shape<T>::edge);
     const auto walk = [&](Index& edge, Index end, const auto& passed) {
-      constexpr Index stride = 8;
+      constexpr Index stride = 8, lead = 160;  // sites: for each test, and to prefetch
       const Index start = edge;
       end = std::min(end, edge + limit + 1);
       while (edge + stride <= end && passed(x[edge + stride - 1])) edge += stride;
       const Index base = edge;
-      prefetch(x + std::min(base + 160, sites_.count()));
+      prefetch(x + std::min(base + lead, sites_.count()));
       for (Index i = 0; i < stride; ++i) edge += Index{base + i < end} & Index{passed(x[base + i])};
       limit -= edge - start;
       return limit >= 0;
     };
-    if (job_.shape.family == Family::gaussian) return (edges.middle = edges.high) >= 0;
+    if (job_.shape.family == Family::gaussian) {  // it has no sides
+      edges.middle = edges.high;
+      return true;
+    }
     return (job_.shape.decays() ||
             (walk(edges.low, sites_.count(), [&](T site) { return query - site >= length; }) &&
              walk(edges.high, sites_.count(), [&](T site) { return site - query < length; }))) &&
@@ -202,11 +202,9 @@ class Sweep {
   }
 
   /// In a long window the few sites that pass an edge during a batch hardly count, as the kernel
-  /// joins smoothly there. If so, the batch takes its middle query's edges and allows for the
-  /// error.
+  /// joins smoothly there. The batch then takes its middle query's edges, and allows for the error.
   bool share_window(Group group, const Edges& first, const Edges& last, Edges& shared) {
     constexpr T negligible = Batch<T>::tolerance / 6;
-
     constexpr Index long_window = 10000;
     if (careful_ || job_.shape.decays() || first.high - first.low < long_window) return false;
     const Index middle = group[group.size() / 2];

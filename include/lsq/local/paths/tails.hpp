@@ -13,7 +13,6 @@ std::optional<Sites<T>> tail_sites(const Job<T>& job) {
   const Sample<T>& sample = job.sample;
   if (sample.records.cols != 1) return {};
   const T* x = sample.records.data;
-
   const T margin =
       T(1.5) * job.shape.cutoff(0, job.depth(true)) * job.fixed_radius / sample.axes[0].scale;
 

@@ -52,8 +52,9 @@ void sort_by_key(Keyed<T>* items, Keyed<T>* spare, Index n, int depth = 0) {
   if (std::is_sorted(items, items + n)) return;
   if (n > few) {
     Interval<T> span{items[0].key, items[0].key};
-    for (Index i = 0; i < n; ++i)
+    for (Index i = 0; i < n; ++i) {
       span = {std::min(span.low, items[i].key), std::max(span.high, items[i].key)};
+    }
     const Index buckets = n > items_in_cache ? bucket_streams : 2 * n;
     const List<Index> ends = deal(
         n, [&](Index i) { return items[i]; }, span, buckets, spare);
@@ -62,8 +63,9 @@ void sort_by_key(Keyed<T>* items, Keyed<T>* spare, Index n, int depth = 0) {
       return std::sort_heap(items, items + n);
     }
     for (Index b = 0, begin = 0; b < buckets; begin = ends[b++]) {
-      if (ends[b] - begin > few)
+      if (ends[b] - begin > few) {
         sort_by_key(spare + begin, items + begin, ends[b] - begin, depth + 1);
+      }
     }
   }
   const Keyed<T>* from = n > few ? spare : items;
@@ -83,8 +85,9 @@ Array<Keyed<T>> sorted(const T* values, Index n) {
   List<Index> ends;
   if (n > items_in_cache) {  // the span of a sample leaves out the far tails, which waste buckets
     Interval<T> span{values[n - 1], values[n - 1]};
-    for (Index i = 0; i < n; i += n / 256)
+    for (Index i = 0; i < n; i += n / 256) {
       span = {std::min(span.low, values[i]), std::max(span.high, values[i])};
+    }
     ends = deal(n, item, span, bucket_streams, items.data());
   }
   if (ends.empty()) {
@@ -92,11 +95,13 @@ Array<Keyed<T>> sorted(const T* values, Index n) {
     ends.push_back(n);
   }
   Index largest = 0;
-  for (Index b = 0, begin = 0; b < ends.size(); begin = ends[b++])
+  for (Index b = 0, begin = 0; b < ends.size(); begin = ends[b++]) {
     largest = std::max(largest, ends[b] - begin);
+  }
   const Array<Keyed<T>> spare(largest);
-  for (Index b = 0, begin = 0; b < ends.size(); begin = ends[b++])
+  for (Index b = 0, begin = 0; b < ends.size(); begin = ends[b++]) {
     sort_by_key(items.data() + begin, spare.data(), ends[b] - begin);
+  }
   return items;
 }
 
@@ -119,10 +124,7 @@ struct ExtentKernel {
       high = max(high, x);
       poison += x * zero;
     }
-    T lows[std::size_t{P::size}], highs[std::size_t{P::size}];
-    low.store(lows);
-    high.store(highs);
-    extent = {*std::min_element(lows, lows + P::size), *std::max_element(highs, highs + P::size)};
+    extent = {-largest_lane(-low), largest_lane(high)};
     return is_finite(sum(poison));
   }
 };

@@ -59,8 +59,9 @@ struct ProductsKernel {
     for (; l < left.count; ++l) {
       for (Index r = 0; r < right.count; ++r) {
         P total = 0;
-        for (Index at = 0; at < length; at += P::size)
+        for (Index at = 0; at < length; at += P::size) {
           total = mul_add(P::load(left[l] + at), P::load(right[r] + at), total);
+        }
         out[r][l] += sum(total);
       }
     }
