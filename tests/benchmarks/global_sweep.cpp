@@ -175,17 +175,21 @@ BENCH_CASE(sweep, 106, "streams") {
 }
 
 BENCH_CASE(sweep, 107, "limits") {
-  const Regression tall(1'000'000, 8), wide(20'000, 512);
-  compare(
-      "`ols`, 1e6×8", [&] { return lsq::ols(tall.x, tall.y); }, "reading X and y once",
-      [&] {
-        return peers::read_all(tall.x.data(), tall.x.size()) +
-               peers::read_all(tall.y.data(), tall.y.size());
-      },
-      0);
-  compare(
-      "`ols`, 2e4×512", [&] { return lsq::ols(wide.x, wide.y); }, "its multiply-adds, in registers",
-      [&] { return peers::multiply_adds(wide.x.size() * (wide.x.cols() + 1) / 2); }, 0);
+  const std::pair<Index, Index> shapes[] = {
+      {1'000'000, 8}, {1'000'000, 32}, {200'000, 128}, {20'000, 512}};
+  for (const auto& [n, p] : shapes) {
+    const Regression data(n, p);
+    const std::string job = "`ols`, " + shape(n, p);
+    const double ours = best_time([&] { return lsq::ols(data.x, data.y); });
+    const double reading = best_time([&] {
+      return peers::read_all(data.x.data(), data.x.size()) +
+             peers::read_all(data.y.data(), data.y.size());
+    });
+    const Index products = n * (p + 1) * (p + 2) / 2;
+    report(job, {ours}, "reading X and y once", {reading}, 0);
+    report(job, {ours}, "its multiply-adds, in registers",
+           {best_time([&] { return peers::multiply_adds(products); })}, 0);
+  }
 }
 
 #if defined(_OPENMP)
