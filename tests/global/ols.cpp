@@ -66,6 +66,16 @@ TEST_CASE("Dense sums match the formula at every tile shape") {
   if (intercept && n >= 1000) CHECK(is_plain(lsq::identity(), x, y) == (apart == 1));
 }
 
+TEST_CASE("A level that the sample misses does not rule out plain precision") {
+  Random random(21);
+  const VectorXd flag = (2 * random.uniform(9000)).array().floor();
+  MatrixXd x = side_by_side({flag, 1 - flag.array()});
+  x.middleRows(20, 200).setZero();  // between the first two runs of the sample
+  const VectorXd y = 1 + 3 * flag.array() + random.normal(9000).array();
+  CHECK(is_plain(lsq::linear(), x, y));
+  check_against(lsq::ols(lsq::linear(), x, y), Formula(lsq::design_matrix(lsq::linear(), x), y), x);
+}
+
 TEST_CASE("Many columns and many chunks agree with extended sums") {
   Random random(6);
   for (const auto& [n, p] : {std::pair<Index, Index>{700, 150}, {1'200'000, 6}}) {

@@ -139,9 +139,14 @@ void copy_rows(const Table<T>& table, Index first, Index count, T* out, Index st
       }
       if (std::same_as<T, Source> && step == 1) {
         std::copy_n(from, size, to);
-      } else {
-        for (Index i = 0; i < size; ++i) to[i] = static_cast<T>(from[i * step]);
+        continue;
       }
+      constexpr Index run = 4;  // of a fixed length, which -O2 vectorises
+      Index i = 0;
+      for (; step == 1 && i + run <= size; i += run) {
+        for (Index k = 0; k < run; ++k) to[i + k] = static_cast<T>(from[i + k]);
+      }
+      for (; i < size; ++i) to[i] = static_cast<T>(from[i * step]);
     }
   }
 }

@@ -47,18 +47,26 @@ struct UnstoredKernel {
   template <class P, std::size_t Count, class T, int Size>
   LSQ_INLINE static void subtract(const ColumnJob<T, Size>& job, const T* factors, Index step,
                                   Index row) {
-    P u[Count], total[Count];
+    P total[Count];
     if constexpr (Series) {
-      load(job, 0, 2, row, u);
-      clenshaw(factors, step, job.columns - 1, u, total);
+      const Axis<T>& axis = job.frame.axes[0];
+      P twice[Count];
+      LSQ_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) {
+        twice[i] = offset<P>(job.values[0] + row, i, axis) * (2 * axis.scale);
+      }
+      clenshaw(factors, step, job.columns - 1, twice, total);
     } else {
       LSQ_UNROLL
       for (P& part : total) part = factors[0];
       for (Index j = 1; j < job.columns; ++j) {
-        load(job, job.layout.factors[j - 1].variable, 1, row, u);
+        const Index v = job.layout.factors[j - 1].variable;
+        const Axis<T> axis = job.frame.axes[v];
+        const P factor = factors[j * step];
         LSQ_UNROLL
         for (std::size_t i = 0; i < Count; ++i) {
-          total[i] = mul_add(u[i], P(factors[j * step]), total[i]);
+          total[i] =
+              mul_add(offset<P>(job.values[v] + row, i, axis) * axis.scale, factor, total[i]);
         }
       }
     }
@@ -67,16 +75,9 @@ struct UnstoredKernel {
     for (std::size_t i = 0; i < Count; ++i, out += P::size) (P::load(out) - total[i]).store(out);
   }
 
-  /// A multiple of variable v, on its axis.
-  template <class P, std::size_t Count, class T, int Size>
-  LSQ_INLINE static void load(const ColumnJob<T, Size>& job, Index v, int multiple, Index row,
-                              P (&u)[Count]) {
-    const P centre = job.frame.axes[v].centre, scale = T(multiple) * job.frame.axes[v].scale;
-    const T* x = job.values[v] + row;
-    LSQ_UNROLL
-    for (std::size_t i = 0; i < Count; ++i, x += P::size) {
-      u[i] = opaque(P::load(x) - centre) * scale;
-    }
+  template <class P, class T>
+  LSQ_INLINE static P offset(const T* x, std::size_t pack, const Axis<T>& axis) {
+    return opaque(P::load(x + pack * P::size) - axis.centre);
   }
 };
 

@@ -70,9 +70,7 @@ class PlainSolver {
       source_.read(i * (n - run) / (rows - run), run, &copy[i], rows);
     }
     const Source<T> sample = source_.on(copy.data(), rows, rows);
-    if (!choose_frame_from(sample, Checks::lenient)) return false;
-    if (pilot_rows() > 0) fit_pilot(sample);
-    return true;
+    return choose_frame_from(sample, Checks::lenient) && (pilot_rows() == 0 || fit_pilot(sample));
   }
 
   bool choose_frame_from(const Source<T>& sample, Checks checks) {
@@ -87,20 +85,31 @@ class PlainSolver {
   }
 
   /// Any pilot gives the same answer; a good one leaves small residuals, whose sums err little.
-  [[gnu::noinline]] void fit_pilot(const Source<T>& sample) {
+  /// Returns false if the sample is so ill conditioned that a plain pass would be wasted.
+  [[gnu::noinline]] bool fit_pilot(const Source<T>& sample) {
     constexpr T least_pivot = T(1e-6);  // relative: weaker columns would get wild coefficients
+    constexpr T dependent = 64 * epsilon<T>;  // a pivot this small may be a rare level's, unsampled
+    constexpr T margin = 40;  // by which a sample may overstate the growth of errors
     Sums<T, Size> sums;
     sums.clear(layout_);
     sum_rows<T, Size>({model_, sample, sums_.frame, Checks::lenient}, 0, sample.rows(), sums);
-    if (!sums.finite()) return;
+    if (!sums.finite()) return true;
     const bool ones =
         layout_.hidden == 0 || sums_.frame.axes[layout_.response_variable(0)].centre != 0;
     Cholesky<T, Size> factor;
     factor.lower = sums.gram;
-    factor.factor(
-        [&](Index j, T pivot) { return (j > 0 || ones) && pivot > least_pivot * sums.gram(j, j); });
+    Buffer<T, Size> norms;
+    T growth = 0;
+    factor.factor([&](Index j, T pivot) {
+      const T square = sums.gram(j, j);
+      norms.push_back(std::sqrt(square));
+      if (pivot > dependent * square) growth = std::max(growth, square / pivot);
+      return (j > 0 || ones) && pivot > least_pivot * square;
+    });
     factor.solve(sums.cross.data(), layout_.responses);
     equations_.pilot = sums.cross;
+    growth = std::max(growth, factor.inverse_norm(norms.data()));
+    return is_penalised(equations_.options) || growth < margin * standards_.most_growth();
   }
 
   void sum(bool all) {

@@ -23,6 +23,9 @@ struct Standards {
   /// Up to here extended precision costs microseconds, so every coefficient gets its digits.
   static constexpr T few_rows = 256;
 
+  /// Of rounding errors in plain sums, beyond which the standard errors would miss `variance`.
+  [[nodiscard]] T most_growth() const { return variance / (2 * epsilon<T>); }
+
   template <class Scalar>
   static constexpr Standards of() {
     constexpr T unit = std::same_as<Scalar, float> ? T(1e4) : epsilon<T> / epsilon<double>;
@@ -43,7 +46,7 @@ T error_growth(const Equations<T, Size>& equations, const Standards<T>& standard
     weakest = std::max(weakest, equations.norms[0] / equations.norms[j]);
   }
   if (layout.is_series() && layout.degree > 2) growth *= weakest;  // moments err as the ones do
-  const bool sound = is_finite(growth + noise) && 2 * epsilon<T> * growth <= standards.variance &&
+  const bool sound = is_finite(growth + noise) && growth <= standards.most_growth() &&
                      rank_margin * standards.rank_tolerance * noise * std::sqrt(growth) < 1;
   return sound ? growth : 0;
 }
