@@ -313,6 +313,6 @@ TEST_CASE("misuse of a local fit is named", "[fast-math]") {
     return lsq::lwr(lsq::functions([](double t) { return 1 / t; }), x, y, k);
   }));
   CHECK(fails_with("1 predictors", [&] { return fit.predict(MatrixXd(MatrixXd::Zero(3, 2))); }));
-  CHECK(fails_with("no predictor 1", [&] { return fit.derivative(x, 1); }));
+  CHECK(fails_with("predictor is 1", [&] { return fit.derivative(x, 1); }));
   CHECK(fails_with("level", [&] { return fit.confidence_band(x, 95); }));
 }

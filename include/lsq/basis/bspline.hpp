@@ -115,8 +115,8 @@ class BSpline {
     if (order < 0) detail::fail("the order of a derivative is ", order, ", which is negative");
     out.setZero();
     detail::for_each_chunk<T>(x.rows(), band(), [&](Index start, Rows<T> values) {
-      detail::Scratch<Index, detail::scratch_capacity> first(values.rows());
-      evaluate_band<T>(x.middleRows(start, values.rows()), first.span(), values, order);
+      detail::Buffer<Index, detail::scratch_capacity> first(values.rows());
+      evaluate_band<T>(x.middleRows(start, values.rows()), first, values, order);
       for (Index i = 0; i < values.rows(); ++i) {
         for (Index r = 0; r < band(); ++r) out(start + i, first.data()[i] + r) = values(i, r);
       }

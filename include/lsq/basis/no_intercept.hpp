@@ -49,8 +49,8 @@ class NoIntercept {
 
   void terms(Index d, std::span<Term> out) const {
     const Index dropped = detail::constant_column(basis_, d);
-    detail::Scratch<Term> all(std::ssize(out) + 1);
-    detail::describe_terms(basis_, d, all.span());
+    detail::Terms all(std::ssize(out) + 1);
+    detail::describe_terms(basis_, d, all);
     for (Index j = 0; Term & term : out) {
       term = all.data()[j < dropped ? j : j + 1];
       if (term.parent == dropped) term = {};

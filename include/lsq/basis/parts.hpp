@@ -17,11 +17,6 @@ inline void require_one_predictor(const char* basis, Index d) {
   fail(basis, " takes one predictor, but x has ", d, ". Choose one with on_columns({0}, basis).");
 }
 
-inline void require_within(const char* what, Index value, Index least, Index most) {
-  if (value >= least && value <= most) return;
-  fail(what, " is ", value, ", but must be from ", least, " to ", most);
-}
-
 inline void require_positive(const char* what, long double value) {
   if (is_finite(value) && value > 0) return;
   fail(what, " is ", value, ", but must be positive and finite");

@@ -2,9 +2,8 @@
 // which is on the stack unless the basis is large.
 #pragma once
 
-#include <array>
-
 #include "lsq/basis/concept.hpp"
+#include "lsq/detail/buffer.hpp"
 #include "lsq/detail/simd.hpp"
 
 namespace lsq::detail {
@@ -22,20 +21,7 @@ inline constexpr Index stack_columns = 128;
 /// Numbers in a chunk on the stack: 16 rows of the most columns, and half of a first-level cache.
 inline constexpr Index scratch_capacity = 16 * stack_columns;
 
-template <class Item, Index OnStack = stack_columns>
-class Scratch {
- public:
-  explicit Scratch(Index size)
-      : heap_(static_cast<std::size_t>(size > OnStack ? size : 0)), size_(size) {}
-
-  [[nodiscard]] Item* data() { return heap_.empty() ? stack_.data() : heap_.data(); }
-  [[nodiscard]] std::span<Item> span() { return {data(), static_cast<std::size_t>(size_)}; }
-
- private:
-  std::array<Item, std::size_t{OnStack}> stack_;
-  std::vector<Item> heap_;
-  Index size_;
-};
+using Terms = Buffer<Term, stack_columns>;
 
 /// Calls visit(first, scratch) on successive chunks of the rows, with a scratch matrix of the
 /// chunk's height and `cols` columns.
@@ -44,7 +30,7 @@ void for_each_chunk(Index rows, Index cols, const Visit& visit) {
   constexpr Index heap_rows = 64;
   const Index height =
       cols > stack_columns ? heap_rows : scratch_capacity / cols / max_lanes * max_lanes;
-  Scratch<T, scratch_capacity> room(std::min(height, rows) * cols);
+  Buffer<T, scratch_capacity> room(std::min(height, rows) * cols);
   for (Index first = 0; first < rows; first += height) {
     Eigen::Map<Matrix<T>> scratch(room.data(), std::min(height, rows - first), cols);
     visit(first, Rows<T>(scratch));

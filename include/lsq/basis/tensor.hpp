@@ -46,10 +46,10 @@ class Tensor {
   /// A product of monomials is one too, if its parent is among the columns.
   void terms(Index d, std::span<Term> out) const {
     const Index na = size_a(d), nb = size_b(d);
-    detail::Scratch<Term> terms_a(na), terms_b(nb);
-    detail::describe_terms(a_, d, terms_a.span());
-    detail::describe_terms(b_, d, terms_b.span());
-    const Index one_a = ones(terms_a.span()), one_b = ones(terms_b.span());
+    detail::Terms terms_a(na), terms_b(nb);
+    detail::describe_terms(a_, d, terms_a);
+    detail::describe_terms(b_, d, terms_b);
+    const Index one_a = ones(terms_a), one_b = ones(terms_b);
     const auto product = [&](Index i, Index j, Index predictor) -> Term {
       if (i == one_a && j == one_b) return {Term::Kind::product, -1, predictor};
       if (i < 0 || j < 0) return {};

@@ -198,6 +198,11 @@ Table<T> as_row(Table<T> point) {
   return point;
 }
 
+inline void require_within(const char* what, Index value, Index least, Index most) {
+  if (value >= least && value <= most) return;
+  fail(what, " is ", value, ", but must be from ", least, " to ", most);
+}
+
 /// Checks the shapes of the data of a fit. `w` is null where there are no weights.
 template <class T>
 void require_matching(const Table<T>& x, const Table<T>& y, const Table<T>* w) {

@@ -30,10 +30,7 @@ template <class T, int Size>
 class Inference {
  public:
   Inference(const Solution<T, Size>& solution, Index response) : s_(solution), r_(response) {
-    const Index k = solution.layout.responses;
-    if (response < 0 || response >= k) {
-      fail("response is ", response, ", but must be from 0 to ", k - 1);
-    }
+    require_within("response", response, 0, solution.layout.responses - 1);
   }
 
   [[nodiscard]] T dof() const { return std::max(T(0), s_.observations - s_.parameters); }

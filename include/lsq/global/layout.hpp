@@ -55,7 +55,7 @@ struct Layout {
     spans_ones = has_constant<B>();
     band = unit_sum == coefficients ? band_width : 0;
     Buffer<Term, Size> terms(coefficients);
-    describe_terms(basis, d, {terms.begin(), terms.end()});
+    describe_terms(basis, d, terms);
     arrange(terms.data());
   }
 

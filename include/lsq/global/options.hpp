@@ -24,9 +24,7 @@ struct Options {
 [[nodiscard]] inline Eigen::MatrixXd difference_penalty(Index size, Index order = 2,
                                                         double lambda = 1) {
   if (size > max_columns) detail::fail("a penalty has at most ", max_columns, " rows");
-  if (order < 0 || order >= size) {
-    detail::fail("the order of a difference is ", order, ", but must be from 0 to ", size - 1);
-  }
+  detail::require_within("the order of a difference", order, 0, size - 1);
   if (!detail::is_finite(lambda) || lambda < 0) {
     detail::fail("lambda is ", lambda, ", but must be finite and not negative");
   }

@@ -196,7 +196,7 @@ Matrix<T> derivative_rows(const Model<T, Size>& model, const Solution<T, Size>& 
                           const Table<T>& x, Index v) {
   const Layout<Size>& layout = model.layout;
   const Index n = x.rows, d = layout.predictors, p = layout.coefficients, k = layout.responses;
-  if (v < 0 || v >= d) fail("predictor is ", v, ", but must be from 0 to ", d - 1);
+  require_within("predictor", v, 0, d - 1);
   const Factors<T, Size> beta = in_response_units(solution, T(1), false);
   Matrix<T> result(n, k);
   subtract_fit(model, solution, {x}, differentiated(solution, beta, v).data(), result.data());

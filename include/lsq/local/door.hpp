@@ -89,7 +89,7 @@ Inputs<T> inputs(const B& basis, Columns<T> x, Columns<T> y, const Columns<T>* w
          " columns, which is the limit of a local fit");
   }
   List<Term> terms(checked_size(basis, x.cols));
-  describe_terms(basis, x.cols, std::span<Term>(terms.begin(), terms.end()));
+  describe_terms(basis, x.cols, terms);
   return {std::move(x),
           std::move(y),
           w != nullptr ? *w : Columns<T>(),

@@ -49,9 +49,7 @@ class LocalFit {
   template <Data X>
   [[nodiscard]] Values derivative(const X& x_new,
                                   Index predictor = 0) const requires DifferentiableBasis<B, T> {
-    if (predictor < 0 || predictor >= predictors()) {
-      detail::fail("there is no predictor ", predictor, " in a fit to ", predictors());
-    }
+    detail::require_within("predictor", predictor, 0, predictors() - 1);
     Records queries = rows(x_new);
     if (!engine_->sample.model.polynomial) {
       queries = detail::local::beside(
