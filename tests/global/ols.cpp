@@ -68,12 +68,22 @@ TEST_CASE("Dense sums match the formula at every tile shape") {
 
 TEST_CASE("A level that the sample misses does not rule out plain precision") {
   Random random(21);
-  const VectorXd flag = (2 * random.uniform(9000)).array().floor();
-  MatrixXd x = side_by_side({flag, 1 - flag.array()});
-  x.middleRows(20, 200).setZero();  // between the first two runs of the sample
-  const VectorXd y = 1 + 3 * flag.array() + random.normal(9000).array();
-  CHECK(is_plain(lsq::linear(), x, y));
-  check_against(lsq::ols(lsq::linear(), x, y), Formula(lsq::design_matrix(lsq::linear(), x), y), x);
+  for (int trial = 0; trial < 8; ++trial) {
+    const VectorXd u = random.uniform(9000), flag = (2 * u).array().floor();
+    const MatrixXd x = side_by_side({flag, (u.array() < 0.495).cast<double>()});
+    const MatrixXd y = 1 + 3 * flag.array() + random.normal(9000).array();
+    CHECK(is_plain(lsq::linear(), x, y));
+    check_against(lsq::ols(lsq::linear(), x, y), Formula(lsq::design_matrix(lsq::linear(), x), y),
+                  x);
+  }
+}
+
+TEST_CASE("Sorted and periodic x do not rule out plain precision") {
+  const VectorXd t = sequence(20'000), y = Random(23).normal(20'000);
+  for (const double period : {20'000.0, 365.25, 78.0, 64.0}) {
+    CAPTURE(period);
+    CHECK(is_plain(lsq::fourier(25, period), t, y));
+  }
 }
 
 TEST_CASE("Many columns and many chunks agree with extended sums") {
@@ -173,6 +183,23 @@ TEST_CASE("Fewer rows than columns, and splines without data") {
       lsq::ols(lsq::bspline(0, {0, 1, 2, 3}), vec({0.5, 0.6, 2.5}), vec({100, 102, 104}));
   CHECK(steps.aliased() == std::vector<Index>{1});
   CHECK(error(steps.predict(vec({0, 1.5, 3})), vec({101, 0, 104}), 1) < 1e-14);
+}
+
+TEST_CASE("A column that was left out may overflow at a query") {
+  const double nan = lsq::detail::not_a_number<double>, mean = 11.0 / 3;
+  const VectorXd y = vec({1, 2, 3, 4, 5, 7});
+  for (const Index degree : {1, 3, 60}) {
+    const auto fit = lsq::ols(lsq::polynomial(degree), VectorXd::Constant(6, 1e-150), y);
+    const VectorXd queries = vec({5, 1e200, nan});
+    CHECK(error(fit.predict_at(1e200), mean) < 1e-15);
+    CHECK(error(fit.predict(queries), vec({mean, mean, nan})) < 1e-15);
+    CHECK(error(fit.derivative(queries), vec({0, 0, nan}), 1) < 1e-15);
+    const double upper = mean + 2.570581835636314 * std::sqrt(7.0 / 9);  // R's qt(0.975, 5)
+    CHECK(error(fit.confidence_band(queries).upper, vec({upper, upper, nan})) < 1e-13);
+  }
+  const VectorXd two = vec({0, 0, 0, 0.001, 0.001, 0.001}), far = vec({100});
+  CHECK(error(lsq::ols(lsq::polynomial(60), two, y).confidence_band(far).upper,
+              lsq::ols(lsq::linear(), two, y).confidence_band(far).upper) < 1e-12);
 }
 
 TEST_CASE("Every form of input gives the same fit") {

@@ -80,6 +80,19 @@ TEST_CASE("Data that a sample misjudges still meet the standard") {
   }
 }
 
+TEST_CASE("σ keeps 12 digits at every level of noise, where its sum of squares cancels") {
+  Random random(22);
+  for (const Index p : {2, 12}) {
+    for (int trial = 0; trial < 150; ++trial) {
+      const MatrixXd x = 2 * random.uniform(300, p).array() - 1;
+      const VectorXd signal = x * random.normal(p);
+      const double noise = spread(signal) * 0.012 * std::pow(1.01, trial);
+      const VectorXd y = signal + noise * random.normal(300);
+      CHECK(error(lsq::ols(x, y).rss(), Formula(x, y).rss(0)) < 2e-12);
+    }
+  }
+}
+
 TEST_CASE("Errors grow no faster than the square of the condition number, from 1e-29") {
   Random random(20);
   VectorXd x = random.uniform(200);

@@ -79,6 +79,10 @@ inline double t_quantile(double p, double dof) {
   if (is_nan(p + dof) || p <= 0 || p >= 1 || dof <= 0) return not_a_number<double>;
   if (p == 0.5) return 0;
   const double wanted = 2 * std::min(p, 1 - p), a = std::min(dof, unlimited_dof) / 2;
+  constexpr double far = 1e100;  // from here the tails fall as 1/t^dof, and soon t² overflows
+  if (const double tails = dof < 4 ? t_tails(far, dof) : 0; tails > wanted) {
+    return std::copysign(far * std::pow(tails / wanted, 1 / dof), p - 0.5);
+  }
   double t = 2;
   for (int i = 0; i < most_steps; ++i) {
     const double tails = t_tails(t, dof), slope = 2 * log_f_density(t * t, a, 0.5);

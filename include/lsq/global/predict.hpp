@@ -89,7 +89,8 @@ template <class T, int Size, class Scalar>
   const Layout<Size>& layout = model.layout;
   require_predictors(source.x, layout.predictors);
   const Index n = source.rows(), m = layout.columns(), k = layout.responses;
-  const bool series = is_chebyshev_series(solution), stored = layout.degree > 1 && !series;
+  const bool series = is_chebyshev_series(solution), aliased = solution.has_aliased();
+  const bool stored = (layout.degree > 1 && !series) || (aliased && layout.band == 0);
   Reader<T, Size> block(model, source, Checks::none, block_rows(layout, n, stored));
   const Index stride = block.stride();
   BlockBuffer<T> room(((stored ? m : 0) + 1) * stride);
@@ -99,6 +100,10 @@ template <class T, int Size, class Scalar>
     const ColumnJob<T, Size> job{layout, solution.frame,     block.values(), padded,
                                  m,      stored ? z : value, stride};
     if (stored) make_columns(job);
+    for (Index j = 0; j < m && stored && aliased; ++j) {  // an unused column may have overflowed
+      if (std::count(factors + j * k, factors + (j + 1) * k, T(0)) < k) continue;
+      std::fill_n(z + j * stride, padded, T(0));
+    }
     for (Index r = 0; r < k; ++r) {
       std::memset(value, 0, static_cast<std::size_t>(padded) * sizeof(T));
       if (source.y.cols > 0) {
@@ -119,7 +124,7 @@ template <class T, int Size, class Scalar>
           value[i] -= factors[r];
         }
       }
-      block.mark_missing(value);
+      block.mark_missing(value, aliased);
       std::copy_n(value, rows, out + r * n + block.source_row(0));
     }
   }
@@ -136,7 +141,9 @@ template <class T, int Size, class Scalar>
 void predict_point(const Model<T, Size>& model, const Solution<T, Size>& solution,
                    const Table<T>& x, Scalar* out) {
   const Layout<Size>& layout = model.layout;
-  if (!layout.shows_all_predictors() || !x.native) return predict_rows(model, solution, x, out);
+  if (!layout.shows_all_predictors() || solution.has_aliased() || !x.native) {
+    return predict_rows(model, solution, x, out);
+  }
   require_predictors(x, layout.predictors);
   const Index m = layout.columns(), k = layout.responses;
   const auto put = [&](Index r, T value) {

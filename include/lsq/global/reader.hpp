@@ -95,9 +95,11 @@ class Reader {
     }
   }
 
-  /// Sets the results of the rows with a NaN in x to NaN, where arithmetic may not have.
-  void mark_missing(T* results) const {
-    for (Index v = 0; v < source_.x.cols && !layout().shows_all_predictors(); ++v) {
+  /// Sets the results of the rows with a NaN in x to NaN, where arithmetic may not have, as
+  /// when columns were `left_out`.
+  void mark_missing(T* results, bool left_out) const {
+    if (!left_out && layout().shows_all_predictors()) return;
+    for (Index v = 0; v < source_.x.cols; ++v) {
       if (all_finite(inputs_[v], padded())) continue;
       for (Index i = 0; i < rows_; ++i) {
         if (is_nan(inputs_[v][i])) results[i] = not_a_number<T>;

@@ -33,6 +33,8 @@ struct Solution {
   bool known_variance = false;
   bool skip_missing = false;
 
+  [[nodiscard]] bool has_aliased() const { return rank < layout.coefficients; }
+
   [[nodiscard]] const Axis<T>& response_axis(Index r) const {
     return frame.axes[layout.response_variable(r)];
   }

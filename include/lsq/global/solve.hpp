@@ -51,26 +51,29 @@ class PlainSolver {
   }
 
  private:
-  /// Rows from which a pilot fit costs a few percent, and spares most fits a second pass.
-  [[nodiscard]] Index pilot_rows() const {
-    constexpr Index least = 256, per_column = 4, share = 32;
-    const Index rows = round_up(std::max(least, per_column * layout_.columns()), max_lanes);
-    return layout_.band == 0 && source_.rows() >= share * rows ? rows : 0;
-  }
-
-  /// Takes the frame, and for many rows a pilot, from runs of rows spread evenly over the source.
+  /// Takes the frame from a sample of the rows. Where they are so many that it costs a few percent,
+  /// it fits a pilot to the sample too, which spares most fits a second pass.
   bool study_sample() {
-    constexpr Index for_means = 32, for_ranges = 256, run = max_lanes;
-    const Index n = source_.rows();
-    const Index rows = std::max(pilot_rows(), layout_.degree > 1 ? for_ranges : for_means);
-    if (n <= 2 * rows) return choose_frame_from(source_, Checks::quick);
+    constexpr Index for_means = 32, for_ranges = 256, per_column = 4, share = 16;
+    const Index n = source_.rows(), for_frame = layout_.degree > 1 ? for_ranges : for_means;
+    if (n <= 2 * for_frame) return choose_frame_from(source_, Checks::quick);
+    const Index for_pilot = round_up(std::max({for_frame, per_column * layout_.columns(),
+                                               std::min(for_ranges, n / (4 * share))}),
+                                     max_lanes);
+    constexpr Index least_numbers = 5000;  // a pass over fewer takes no longer than a pilot
+    const bool pilots =
+        layout_.band == 0 && n >= share * for_pilot && n * layout_.columns() >= least_numbers;
+
+    // Runs of rows are quicker to read, but in sorted data they are too alike for a pilot.
+    const Index rows = pilots ? for_pilot : for_frame, run = pilots ? 1 : max_lanes;
 
     Buffer<T, Index{for_ranges} * Size / 2> copy(rows * source_.inputs());
     for (Index i = 0; i < rows; i += run) {
-      source_.read(i * (n - run) / (rows - run), run, &copy[i], rows);
+      const Index jitter = pilots ? i * (i + 1) / 2 % share : 0;  // out of step with short periods
+      source_.read(std::min(i * (n - run) / (rows - run) + jitter, n - run), run, &copy[i], rows);
     }
     const Source<T> sample = source_.on(copy.data(), rows, rows);
-    return choose_frame_from(sample, Checks::lenient) && (pilot_rows() == 0 || fit_pilot(sample));
+    return choose_frame_from(sample, Checks::lenient) && (!pilots || fit_pilot(sample));
   }
 
   bool choose_frame_from(const Source<T>& sample, Checks checks) {

@@ -93,7 +93,7 @@ std::string summary_of(const Solution<T, Size>& solution, const std::vector<std:
     const std::string dof = formatted(inference.dof(), count_digits);
     if (k > 1) text += (r > 0 ? "\nResponse " : "Response ") + std::to_string(r) + "\n\n";
     text += "Coefficients:";
-    if (solution.rank < p) {
+    if (solution.has_aliased()) {
       text += " (" + std::to_string(p - solution.rank) +
               " left out, as earlier columns determine them)";
     }

@@ -101,9 +101,13 @@ Verdict judge(const Equations<T, Size>& equations, T growth, const Standards<T>&
       if (!is_finite(room) || refined * errors[2 * j + 1] > room) return Verdict::extend;
       if (now * errors[2 * j + 1] > room) verdict = Verdict::refine;
     }
-    // rss is a difference. An exact fit may keep an error as small as the rounding of Y.
+    // rss is a difference of sums that each err by several roundings. An exact fit may keep an
+    // error as small as the rounding of Y.
+    constexpr T roundings = 8;
     const T rss_room = 2 * standards.variance * rss + epsilon<T> * epsilon<T> * size;
-    if (standards.needs_rss && epsilon<T> * squares > rss_room) verdict = Verdict::refine;
+    if (standards.needs_rss && roundings * epsilon<T> * squares > rss_room) {
+      verdict = Verdict::refine;
+    }
   }
   return verdict;
 }

@@ -38,7 +38,9 @@ class WhitenedRows {
     for (Index r = 0; r < k; ++r) {
       subtract_in_packs<T>(column(m + r), rows, {column(0), stride(), &solution_.working[r], k, m});
     }
-    for (Index j = 0; j < m; ++j) std::fill(column(j) + rows, column(j + 1), T(0));
+    for (Index j = 0; j < m; ++j) {  // the padding, and all of a column that was left out
+      std::fill(column(j) + (solution_.factor.kept(j) ? rows : 0), column(j + 1), T(0));
+    }
     solution_.factor.forward(column(0), stride());
     for (Index j = 0; j < m; ++j) {
       Column(column(j), rows) *= std::sqrt(solution_.factor.inverse_pivot[j]);
@@ -67,7 +69,7 @@ class WhitenedRows {
         norms += t * t;
       }
     }
-    block_.mark_missing(norms.data());
+    block_.mark_missing(norms.data(), solution_.has_aliased());
     return norms.data();
   }
 
