@@ -80,7 +80,7 @@ inline double t_quantile(double p, double dof) {
   if (p == 0.5) return 0;
   const double wanted = 2 * std::min(p, 1 - p), a = std::min(dof, unlimited_dof) / 2;
   constexpr double far = 1e100;  // from here the tails fall as 1/t^dof, and soon t² overflows
-  if (const double tails = dof < 4 ? t_tails(far, dof) : 0; tails > wanted) {
+  if (const double tails = t_tails(far, dof); tails > wanted) {
     return std::copysign(far * std::pow(tails / wanted, 1 / dof), p - 0.5);
   }
   double t = 2;

@@ -51,22 +51,31 @@ class PlainSolver {
   }
 
  private:
-  /// Takes the frame from a sample of the rows. Where they are so many that it costs a few percent,
-  /// it fits a pilot to the sample too, which spares most fits a second pass.
+  /// Rows of a sample that gives the means of the variables, and of one that gives their ranges.
+  static constexpr Index for_means = 32, for_ranges = 256;
+  /// A pilot takes at most one row in so many.
+  static constexpr Index share = 16;
+
+  [[nodiscard]] Index frame_rows() const { return layout_.degree > 1 ? for_ranges : for_means; }
+
+  /// Rows for a pilot fit, which spares most fits a second pass, or 0 where it would not pay.
+  [[nodiscard]] Index pilot_rows() const {
+    constexpr Index per_column = 4;
+    constexpr Index least_numbers = 5000;  // a pass over fewer is as quick as a pilot
+    const Index n = source_.rows(), m = layout_.columns();
+    const Index cheap = std::min(for_ranges, n / (4 * share));
+    const Index rows = round_up(std::max({frame_rows(), per_column * m, cheap}), max_lanes);
+    return layout_.band == 0 && n >= share * rows && n * m >= least_numbers ? rows : 0;
+  }
+
+  /// Takes the frame, and for many rows a pilot, from rows spread evenly over the source.
   bool study_sample() {
-    constexpr Index for_means = 32, for_ranges = 256, per_column = 4, share = 16;
-    const Index n = source_.rows(), for_frame = layout_.degree > 1 ? for_ranges : for_means;
-    if (n <= 2 * for_frame) return choose_frame_from(source_, Checks::quick);
-    const Index for_pilot = round_up(std::max({for_frame, per_column * layout_.columns(),
-                                               std::min(for_ranges, n / (4 * share))}),
-                                     max_lanes);
-    constexpr Index least_numbers = 5000;  // a pass over fewer takes no longer than a pilot
-    const bool pilots =
-        layout_.band == 0 && n >= share * for_pilot && n * layout_.columns() >= least_numbers;
+    const Index n = source_.rows();
+    if (n <= 2 * frame_rows()) return choose_frame_from(source_, Checks::quick);
 
     // Runs of rows are quicker to read, but in sorted data they are too alike for a pilot.
-    const Index rows = pilots ? for_pilot : for_frame, run = pilots ? 1 : max_lanes;
-
+    const bool pilots = pilot_rows() > 0;
+    const Index rows = pilots ? pilot_rows() : frame_rows(), run = pilots ? 1 : max_lanes;
     Buffer<T, Index{for_ranges} * Size / 2> copy(rows * source_.inputs());
     for (Index i = 0; i < rows; i += run) {
       const Index jitter = pilots ? i * (i + 1) / 2 % share : 0;  // out of step with short periods
