@@ -77,6 +77,10 @@ TEST_CASE("Data that a sample misjudges still meet the standard") {
                                     .max((n > 256 ? 1e-10 : 0) * want.standard_errors(n).array());
     CHECK(((fit.coefficients() - want.coefficients).array().abs() / room).maxCoeff() < 1);
     CHECK(error(fit.standard_errors(), want.standard_errors(n)) < 1e-11);
+    // A tight cluster far from a tie is ill conditioned, and predictions err by up to 1e-16·κ.
+    const double lost = kind == 3 ? 1e-16 * fit.condition_number() : 0;
+    CHECK(overall_error(fit.predict(x), want.fitted) < 1e-12 + lost);
+    CHECK(error(fit.predict_at(x[n / 2 + 11]), want.fitted(n / 2 + 11), 1) < 1e-12);
   }
 }
 
