@@ -7,6 +7,8 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "lsq/detail/config.hpp"
+
 namespace lsq {
 
 /// Thrown on misuse. The message names the argument and, where there is one, the row.
@@ -26,7 +28,7 @@ inline std::atomic<ErrorHandler> error_handler{print_error};
 
 /// Reports misuse, with the parts streamed into one message.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... parts) {
+[[noreturn]] LSQ_COLD void fail(Parts... parts) {
   std::ostringstream message;
   ((message << "lsq: ") << ... << parts);
 #if defined(__cpp_exceptions)

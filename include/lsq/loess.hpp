@@ -23,10 +23,10 @@ struct LoessOptions {
 template <Data X, Data Y>
 [[nodiscard]] detail::local::FitOf<Polynomial<1>, X, Y> lowess(X&& x, Y&& y,
                                                                const LowessOptions& options = {}) {
-  detail::local::Rule rule = fraction(options.span).rule();
-  rule.amount = std::min(rule.amount, 1.0);
-  rule.slack = 1e-7;
-  return lwr(std::forward<X>(x), std::forward<Y>(y), tricube(Bandwidth(rule)),
+  detail::local::BandwidthSpec spec = fraction(options.span).spec();
+  spec.amount = std::min(spec.amount, 1.0);
+  spec.slack = 1e-7;
+  return lwr(std::forward<X>(x), std::forward<Y>(y), tricube(Bandwidth(spec)),
              {options.robust_iterations, options.skip_missing});
 }
 

@@ -16,12 +16,13 @@ auto fit(B basis, const Weighting<K>& kernel, const LocalOptions& options, X&& x
   require_one_scalar<X, Y, W...>();
   require_basis<B, T>();
   if constexpr (Basis<B, T>) {
-    const Columns<T> data[] = {kept<T>("x", std::forward<X>(x)), kept<T>("y", std::forward<Y>(y)),
-                               kept<T>("w", std::forward<W>(w))...};
-    auto engine = std::make_shared<const Engine<T>>(
+    const Columns<T> data[] = {take_or_copy<T>("x", std::forward<X>(x)),
+                               take_or_copy<T>("y", std::forward<Y>(y)),
+                               take_or_copy<T>("w", std::forward<W>(w))...};
+    auto state = std::make_shared<const LocalFitState<T>>(
         inputs<Scalar>(basis, data[0], data[1], sizeof...(w) == 1 ? data + 2 : nullptr),
-        shape_of<T>(kernel.shape), kernel.bandwidth.rule(), options);
-    return FitOf<B, X, Y, W...>(std::move(basis), std::move(engine));
+        kernel_function<T>(kernel.shape), kernel.bandwidth.spec(), options);
+    return FitOf<B, X, Y, W...>(std::move(basis), std::move(state));
   }
 }
 

@@ -13,7 +13,7 @@ namespace detail {
 /// Calls transfer(bytes, count) on each part of a stream that is not empty. Sender and receiver
 /// make the same calls, as the layout fixes every size.
 template <class T, int Size, class Transfer>
-void transfer_stream(const Layout<Size>& layout, Stream<T, Size>& stream,
+void transfer_stream(const DesignStructure<Size>& structure, RunningSums<T, Size>& stream,
                      const Transfer& transfer) {
   const auto send = [&](auto* items, Index count) {
     constexpr Index most = 1 << 24;  // items, whose bytes an int can count
@@ -25,14 +25,16 @@ void transfer_stream(const Layout<Size>& layout, Stream<T, Size>& stream,
     buffer.resize(count);
     send(buffer.data(), count);
   };
-  send(&stream.spread.root_weight, 1);
+  send(&stream.stats.root_weight, 1);
   if (stream.empty()) return;
   auto& sums = stream.sums;
-  if (sums.columns() == 0) sums.clear(layout);
-  for (T* number : {&sums.frame.root_unit, &sums.observations, &sums.log_weights}) send(number, 1);
-  send_all(stream.spread.extents, layout.variables.size());
-  send_all(sums.frame.axes, layout.variables.size());
-  send_all(stream.witness, layout.evaluates() ? layout.predictors + layout.coefficients : 0);
+  if (sums.columns() == 0) sums.clear(structure);
+  for (T* number : {&sums.standardization.root_unit, &sums.observations, &sums.log_weights})
+    send(number, 1);
+  send_all(stream.stats.summaries, structure.variables.size());
+  send_all(sums.standardization.maps, structure.variables.size());
+  send_all(stream.witness,
+           structure.evaluates() ? structure.predictors + structure.coefficients : 0);
   send(sums.gram.data(), sums.gram.stored());
   send(sums.cross.data(), sums.cross.size());
   send(sums.squares.data(), sums.squares.size());
@@ -88,11 +90,11 @@ class Channel {
 template <class B, class Scalar, int Responses, int Predictors>
 void all_reduce(Accumulator<B, Scalar, Responses, Predictors>& accumulator, MPI_Comm comm) {
   const detail::Channel channel(comm);
-  const auto model = accumulator.model();
-  const auto& layout = model.layout;
+  const auto design = accumulator.design();
+  const auto& structure = design.structure;
   for (const Index number :
-       {layout.predictors, layout.responses, layout.coefficients, layout.band,
-        layout.factors.size(), layout.variables.size(), Index{sizeof(Scalar)}}) {
+       {structure.predictors, structure.responses, structure.coefficients, structure.band,
+        structure.factors.size(), structure.variables.size(), Index{sizeof(Scalar)}}) {
     if (!channel.agree_on(number)) {
       detail::fail("all ranks must have the same basis, predictors and responses");
     }
@@ -103,21 +105,21 @@ void all_reduce(Accumulator<B, Scalar, Responses, Predictors>& accumulator, MPI_
   bool same_basis = true;
   for (int gap = 1; gap < channel.size() && channel.rank() % gap == 0; gap *= 2) {
     if (channel.rank() % (2 * gap) != 0) {
-      detail::transfer_stream(layout, all, [&](void* bytes, int count) {
+      detail::transfer_stream(structure, all, [&](void* bytes, int count) {
         channel.send(channel.rank() - gap, bytes, count);
       });
     } else if (channel.rank() + gap < channel.size()) {
       decltype(all) theirs;
-      detail::transfer_stream(layout, theirs, [&](void* bytes, int count) {
+      detail::transfer_stream(structure, theirs, [&](void* bytes, int count) {
         channel.receive(channel.rank() + gap, bytes, count);
       });
-      same_basis = same_basis && theirs.fits(model);
-      all.merge(layout, theirs);
+      same_basis = same_basis && theirs.fits(design);
+      all.merge(structure, theirs);
     }
   }
-  detail::transfer_stream(layout, all,
+  detail::transfer_stream(structure, all,
                           [&](void* bytes, int count) { channel.broadcast(bytes, count); });
-  same_basis = same_basis && all.fits(model);
+  same_basis = same_basis && all.fits(design);
   if (!channel.agree_on(same_basis ? 0 : channel.rank() + 1) || !same_basis) {
     detail::fail("all ranks must have the same basis");
   }

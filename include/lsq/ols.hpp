@@ -3,27 +3,27 @@
 
 #include "lsq/global/accumulator.hpp"
 #include "lsq/global/fit.hpp"
-#include "lsq/global/influence.hpp"
 #include "lsq/global/rolling.hpp"
-#include "lsq/global/solve.hpp"
+#include "lsq/global/solve/trial_fit.hpp"
+#include "lsq/global/stats/influence.hpp"
 
 namespace lsq {
 namespace detail {
 
 /// X is never stored: the rows are summed a block at a time, in centred columns of the same span.
 template <class T, int Size>
-void least_squares(const Model<T, Size>& model, const Source<T>& rows, const Options& options,
-                   const Standards<T>& standards, Solution<T, Size>& solution) {
+void least_squares(const Design<T, Size>& design, const Dataset<T>& rows, const Options& options,
+                   const Tolerances<T>& tolerances, FitState<T, Size>& state) {
   if (rows.rows() == 0) fail("x has no rows");
-  check_options(options, model.layout.coefficients);
+  check_options(options, design.structure.coefficients);
 
   // XᵀWX and XᵀWY in one pass, θ by Cholesky, and an estimate of its error.
-  if (solve_plain(model, rows, options, standards, solution)) return;
+  if (solve_plain(design, rows, options, tolerances, state)) return;
 
   // That error is too large, the rank is in doubt or a value is bad: the same to twice the digits.
-  Stream<T, Size> stream;
-  stream_rows(model, rows, 0, rows.rows(), stream);
-  solve_extended(stream.sums, options, standards.rank_tolerance, solution);
+  RunningSums<T, Size> stream;
+  stream_rows(design, rows, 0, rows.rows(), stream);
+  solve_extended(stream.sums, options, tolerances.rank_tolerance, state);
 }
 
 /// Checks the types of the arguments, and hides them from the solver.
@@ -34,15 +34,15 @@ FitOf<B, X, Y, W...> fit(const B& basis, const Options& options, const X& x, con
   using T = Working<Scalar>;
   require_basis<B, T>();
   require_one_scalar<X, Y, W...>();
-  return {basis, [&]<int Size>(const B& kept, Solution<T, Size>& solution) {
-            const auto solve = [&](const Source<T>& rows) {
+  return {basis, [&]<int Size>(const B& kept, FitState<T, Size>& state) {
+            const auto solve = [&](const Dataset<T>& rows) {
               if constexpr (Basis<B, T>) {
-                solution.layout.describe(kept, rows.x.cols, rows.y.cols, band_of<T>(kept));
-                least_squares<T, Size>({kept, solution.layout}, rows, options,
-                                       Standards<T>::template of<Scalar>(), solution);
+                state.structure.describe(kept, rows.x.cols, rows.y.cols, band_of<T>(kept));
+                least_squares<T, Size>({kept, state.structure}, rows, options,
+                                       Tolerances<T>::template of<Scalar>(), state);
               }
             };
-            with_source<T>(options.skip_missing, solve, x, y, w...);
+            with_dataset<T>(options.skip_missing, solve, x, y, w...);
           }};
 }
 

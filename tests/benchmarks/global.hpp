@@ -45,7 +45,7 @@ struct Curve {
 /// entry(i, j, the entry before it) gives X, as a number or an Extended.
 template <class Fit, class Entry>
 double error_of(const Fit& fit, const Entry& entry, const VectorXd& y, const VectorXd& theta) {
-  using Number = lsq::detail::Extended<double>;
+  using Number = lsq::detail::DoubleDouble<double>;
   const Index p = theta.size();
   lsq::detail::Buffer<Number, 1> gradient, row(p);
   gradient.assign_zeros(p);

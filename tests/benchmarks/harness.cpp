@@ -12,7 +12,7 @@
 #include <map>
 #include <sstream>
 
-#include "lsq/detail/simd.hpp"
+#include "lsq/detail/simd/dispatch.hpp"
 
 namespace bench {
 namespace {

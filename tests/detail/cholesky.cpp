@@ -1,4 +1,4 @@
-#include "lsq/detail/cholesky.hpp"
+#include "lsq/detail/linalg/ldlt.hpp"
 
 #include "support/catch.hpp"
 #include "support/data.hpp"
@@ -6,13 +6,13 @@
 namespace test {
 
 TEMPLATE_TEST_CASE("Cholesky solves dense and banded systems", "", double,
-                   lsq::detail::Extended<double>) {
+                   lsq::detail::DoubleDouble<double>) {
   using namespace lsq::detail;
   using N = TestType;
   const Index m = GENERATE(2, 9, 70), band = GENERATE(0, 3), width = GENERATE(1, 11);
   CAPTURE(m, band, width);
   Random random(2);
-  Triangle<N, 16> g;
+  SymmetricMatrix<N, 16> g;
   g.reset(m, band);
   for (Index j = 1; j < m; ++j) {
     for (Index i = j; i < g.end(j); ++i) {
@@ -26,14 +26,14 @@ TEMPLATE_TEST_CASE("Cholesky solves dense and banded systems", "", double,
   for_each_instruction_set([&] {
     b.assign_zeros(m * width);
     g.subtract_product(b.data(), want.data(), width);
-    Cholesky<N, 16> factor{g, {}};
+    Ldlt<N, 16> factor{g, {}};
     factor.factor([](Index j, double /*pivot*/) { return j > 0; });
     factor.solve(b.data(), width);
     double worst = 0;
     for (Index i = 0; i < m * width; ++i) {
       worst = std::max(worst, std::abs(rounded(b[i] + want[i])));
     }
-    CHECK(worst < (is_extended<N> ? 1e-29 : 1e-14));
+    CHECK(worst < (is_double_double<N> ? 1e-29 : 1e-14));
   });
 }
 

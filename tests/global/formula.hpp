@@ -10,7 +10,7 @@ namespace test {
 
 class Formula {
  public:
-  using Number = lsq::detail::Extended<long double>;
+  using Number = lsq::detail::DoubleDouble<long double>;
 
   /// entry(i, j) gives X, which has p columns.
   template <class Entry>
@@ -53,7 +53,7 @@ class Formula {
  private:
   /// Gauss–Jordan elimination on [XᵀWX + P | XᵀWY | I].
   void solve(const VectorXd& w, const MatrixXd& penalty) {
-    using lsq::detail::add_multiple;
+    using lsq::detail::axpy;
     const Index read = p_ + k_, width = read + p_;
     lsq::detail::Buffer<Number, 1> a;
     a.assign_zeros(p_ * width);
@@ -62,13 +62,13 @@ class Formula {
       for (Index c = 0; c < penalty.cols(); ++c) a[j * width + c] = Number(penalty(j, c));
       for (Index i = 0; i < n_; ++i) {
         const Number* row = &rows_[i * read];
-        if (row[j].hi != 0) add_multiple(&a[j * width], row, row[j] * Number(w[i]), read);
+        if (row[j].hi != 0) axpy(&a[j * width], row, row[j] * Number(w[i]), read);
       }
     }
     for (Index j = 0; j < p_; ++j) {
-      lsq::detail::multiply(&a[j * width], Number(1) / a[j * width + j], width);
+      lsq::detail::scal(&a[j * width], Number(1) / a[j * width + j], width);
       for (Index i = 0; i < p_; ++i) {
-        if (i != j) add_multiple(&a[i * width], &a[j * width], -a[i * width + j], width);
+        if (i != j) axpy(&a[i * width], &a[j * width], -a[i * width + j], width);
       }
     }
     coefficients.resize(p_, k_), inverse.resize(p_, p_), fitted.resize(n_, k_), rss.resize(1, k_);

@@ -9,11 +9,11 @@ namespace {
 template <class B>
 bool is_plain(const B& basis, const MatrixXd& x, const MatrixXd& y) {
   using namespace lsq::detail;
-  Solution<double, 16> solution;
-  solution.layout.describe(basis, x.cols(), y.cols(), band_of<double>(basis));
-  const Source<double> rows{table<double>("x", x), table<double>("y", y)};
-  return solve_plain<double, 16>({basis, solution.layout}, rows, {},
-                                 Standards<double>::of<double>(), solution);
+  FitState<double, 16> solution;
+  solution.structure.describe(basis, x.cols(), y.cols(), band_of<double>(basis));
+  const Dataset<double> rows{view<double>("x", x), view<double>("y", y)};
+  return solve_plain<double, 16>({basis, solution.structure}, rows, {},
+                                 Tolerances<double>::of<double>(), solution);
 }
 
 template <class Fit>

@@ -36,10 +36,10 @@ TEST_CASE("sorting and selecting agree with std::sort") {
 TEST_CASE("the distance to a neighbour is that of a full search") {
   for (const Index d : {1, 2, 5}) {
     for (const Awkward& set : awkward_sets(700, d, 0.02, 40)) {
-      local::List<local::Axis<double>> axes;
+      local::List<local::DistanceAxis<double>> axes;
       for (Index v = 0; v < d; ++v) axes.push_back({v, 1});
-      const local::Sites<double> sites({set.x.data(), 700, d, 700}, axes, d == 1, 0);
-      const local::Sites<double> queries({set.queries.data(), 80, d, 80}, axes, false, 0);
+      const local::SortedPoints<double> sites({set.x.data(), 700, d, 700}, axes, d == 1, 0);
+      const local::SortedPoints<double> queries({set.queries.data(), 80, d, 80}, axes, false, 0);
       for (const Index count : {1, 9, 300, 700}) {
         INFO(set.name << ", " << d << " predictors, " << count << " neighbours");
         VectorXd found(80), expected(80);

@@ -1,9 +1,9 @@
 // B-splines of one predictor.
 #pragma once
 
-#include "lsq/basis/parts.hpp"
-#include "lsq/basis/scratch.hpp"
-#include "lsq/detail/locator.hpp"
+#include "lsq/basis/combinator_support.hpp"
+#include "lsq/basis/knot_locator.hpp"
+#include "lsq/basis/support.hpp"
 
 namespace lsq {
 
@@ -14,12 +14,12 @@ namespace detail {
 
 /// The degree + 1 splines that are not zero at x, or their derivatives of some order.
 template <class T, class Knot>
-struct BSplineRule {
+struct BSplineEvaluator {
   const Knot* knots;
   Index degree;
   Index order;
   Index first_piece;  ///< the knot at which the first piece starts
-  const Locator* locator;
+  const KnotLocator* locator;
   Index* first_columns;
 
   /// The Cox–de Boor recurrence raises the degree a step at a time. Its last `order` steps are
@@ -44,8 +44,8 @@ struct BSplineRule {
       P carried = T(0);
       for (Index r = 0; r <= g; ++r) {
         const P share = b[r] / (above[r] - below[g - r]);
-        b[r] = mul_add(slope ? -rise : opaque(above[r] - x), share, carried);
-        carried = (slope ? rise : opaque(x - below[g - r])) * share;
+        b[r] = mul_add(slope ? -rise : fp_barrier(above[r] - x), share, carried);
+        carried = (slope ? rise : fp_barrier(x - below[g - r])) * share;
       }
       b[g + 1] = carried;
     }
@@ -82,7 +82,7 @@ class BSpline {
     const Knot* t = knots_.data();
     first_piece_ = std::upper_bound(t, t + count(), t[degree]) - t - 1;
     const Index end = std::lower_bound(t, t + count(), t[count()]) - t;
-    locator_ = detail::Locator(t + first_piece_, end - first_piece_);
+    locator_ = detail::KnotLocator(t + first_piece_, end - first_piece_);
   }
 
   [[nodiscard]] Index size(Index d) const {
@@ -94,8 +94,8 @@ class BSpline {
 
   template <class T>
   void evaluate_band(ConstRows<T> x, std::span<Index> first, Rows<T> out, Index order = 0) const {
-    const detail::BSplineRule<T, Knot> rule{knots_.data(), degree_,   order,
-                                            first_piece_,  &locator_, first.data()};
+    const detail::BSplineEvaluator<T, Knot> rule{knots_.data(), degree_,   order,
+                                                 first_piece_,  &locator_, first.data()};
     detail::fill_by_packs<T>(rule, x, out);
   }
 
@@ -154,7 +154,7 @@ class BSpline {
   Matrix<Knot> knots_;
   Index degree_;
   Index first_piece_ = 0;
-  detail::Locator locator_;
+  detail::KnotLocator locator_;
 };
 
 template <Data Knots>

@@ -1,14 +1,14 @@
 // Chebyshev polynomials of one predictor.
 #pragma once
 
-#include "lsq/basis/parts.hpp"
+#include "lsq/basis/support.hpp"
 
 namespace lsq {
 namespace detail {
 
 /// Tₖ₊₁ = 2t·Tₖ − Tₖ₋₁. The slopes are Tₖ′ = k·Uₖ₋₁, and the Uₖ obey the same recurrence.
 template <class T, bool Slopes>
-struct ChebyshevRule {
+struct ChebyshevEvaluator {
   Index degree;
   T lo;
   T hi;
@@ -16,7 +16,8 @@ struct ChebyshevRule {
   template <class P>
   LSQ_INLINE void fill(const RowPack<P>& rows) const {
     const P x = rows.load(0);
-    const P t = (opaque(x - lo) - opaque(hi - x)) / (hi - lo);  // an offset in x cancels exactly
+    const P t =
+        (fp_barrier(x - lo) - fp_barrier(hi - x)) / (hi - lo);  // an offset in x cancels exactly
     P before = Slopes ? P(-1) : t;                              // U₋₂ or T₋₁
     P current = Slopes ? P(0) : P(1);
     for (Index k = 0; k <= degree; ++k) {
@@ -47,12 +48,12 @@ class Chebyshev : public detail::LeadingOnes {
 
   template <class T>
   void evaluate(ConstRows<T> x, Rows<T> out) const {
-    detail::fill_by_packs<T>(detail::ChebyshevRule<T, false>{degree_, T(lo_), T(hi_)}, x, out);
+    detail::fill_by_packs<T>(detail::ChebyshevEvaluator<T, false>{degree_, T(lo_), T(hi_)}, x, out);
   }
 
   template <class T>
   void derivative(ConstRows<T> x, Index /*predictor*/, Rows<T> out) const {
-    detail::fill_by_packs<T>(detail::ChebyshevRule<T, true>{degree_, T(lo_), T(hi_)}, x, out);
+    detail::fill_by_packs<T>(detail::ChebyshevEvaluator<T, true>{degree_, T(lo_), T(hi_)}, x, out);
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {

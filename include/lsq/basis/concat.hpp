@@ -78,12 +78,12 @@ using Beside = std::conditional_t<has_constant<A>() && has_constant<B>(), NoInte
 }  // namespace detail
 
 /// The columns of a and then those of b, with the constant once.
-template <detail::AnyBasis A, detail::AnyBasis B>
+template <detail::SomeBasis A, detail::SomeBasis B>
 [[nodiscard]] Concat<A, detail::Beside<A, B>> concat(A a, B b) {
   return {std::move(a), detail::Beside<A, B>(std::move(b))};
 }
 
-template <detail::AnyBasis A, detail::AnyBasis B>
+template <detail::SomeBasis A, detail::SomeBasis B>
 [[nodiscard]] Concat<A, detail::Beside<A, B>> operator+(const A& a, const B& b) {
   return concat(a, b);
 }

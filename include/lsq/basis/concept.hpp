@@ -43,7 +43,7 @@ concept BandedBasis = Basis<B, T> &&
   basis.evaluate_band(x, first, out);
 };
 
-/// What a column is made of. Knowing the monomials, a fit can centre them without loss.
+/// What a column is made of. Knowing the monomials, a fit ca centre them without loss.
 struct Term {
   enum class Kind { other, constant, product };
   Kind kind = Kind::other;
@@ -142,7 +142,7 @@ Matrix<detail::ScalarOf<X>> design_matrix(const B& basis, const X& x) {
   using Scalar = detail::ScalarOf<X>;
   using T = detail::Working<Scalar>;
   detail::require_basis<B, T>();
-  const Matrix<T> points = detail::table<T>("x", detail::stored(x)).matrix();
+  const Matrix<T> points = detail::view<T>("x", detail::stored(x)).matrix();
   Matrix<T> design(points.rows(), detail::checked_size(basis, points.cols()));
   if constexpr (Basis<B, T>) {
     ConstRows<T> in(points);

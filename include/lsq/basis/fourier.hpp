@@ -3,8 +3,8 @@
 
 #include <numbers>
 
-#include "lsq/basis/parts.hpp"
-#include "lsq/detail/extended.hpp"
+#include "lsq/basis/support.hpp"
+#include "lsq/detail/linalg/double_double.hpp"
 
 namespace lsq {
 namespace detail {
@@ -13,7 +13,7 @@ namespace detail {
 template <class T, int N>
 LSQ_INLINE Pack<T, N> nearest_integer(const Pack<T, N>& x) {
   constexpr T rounder = T(1.5) / epsilon<T>;  // a sum with it has no bits for a fraction
-  return opaque(opaque(x + rounder) - rounder);
+  return fp_barrier(fp_barrier(x + rounder) - rounder);
 }
 
 /// 1 − a²/((K+1)(K+2))·(1 − a²/((K+3)(K+4))·(…)): cos a for K = 0 and sin(a)/a for K = 1.
@@ -28,7 +28,7 @@ LSQ_INLINE Pack<T, N> taylor_series(const Pack<T, N>& square) {
 }
 
 template <class T, bool Slopes>
-struct FourierRule {
+struct FourierEvaluator {
   /// The most turns for which the count of quarter turns rounds reliably.
   static constexpr T most_turns = T(0x1p40);
 
@@ -43,10 +43,11 @@ struct FourierRule {
     const P x = within_reach(rows.load(0));
     rows.store(0, Slopes ? T(0) : T(1));
     for (Index k = 1; k <= harmonics; ++k) {
-      const auto multiple = Extended<P>::product(static_cast<T>(k), x);
+      const auto multiple = DoubleDouble<P>::two_product(static_cast<T>(k), x);
       const P n = nearest_integer(multiple.hi * (1 / quarter));
-      const auto whole = Extended<P>::product(n, quarter);
-      const P a = (opaque(multiple.hi - whole.hi) + opaque(multiple.lo - whole.lo)) * frequency;
+      const auto whole = DoubleDouble<P>::two_product(n, quarter);
+      const P a =
+          (fp_barrier(multiple.hi - whole.hi) + fp_barrier(multiple.lo - whole.lo)) * frequency;
       const P cos_a = taylor_series<0>(a * a), sin_a = a * taylor_series<1>(a * a);
 
       const P m = n - T(4) * nearest_integer(n * T(0.25));  // from −2 to 2
@@ -91,12 +92,12 @@ class Fourier : public detail::LeadingOnes {
 
   template <class T>
   void evaluate(ConstRows<T> x, Rows<T> out) const {
-    detail::fill_by_packs<T>(detail::FourierRule<T, false>{harmonics_, T(period_)}, x, out);
+    detail::fill_by_packs<T>(detail::FourierEvaluator<T, false>{harmonics_, T(period_)}, x, out);
   }
 
   template <class T>
   void derivative(ConstRows<T> x, Index /*predictor*/, Rows<T> out) const {
-    detail::fill_by_packs<T>(detail::FourierRule<T, true>{harmonics_, T(period_)}, x, out);
+    detail::fill_by_packs<T>(detail::FourierEvaluator<T, true>{harmonics_, T(period_)}, x, out);
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <tuple>
 
-#include "lsq/basis/parts.hpp"
+#include "lsq/basis/support.hpp"
 
 namespace lsq {
 

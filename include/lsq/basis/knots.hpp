@@ -13,7 +13,7 @@ inline void require_intervals(Index degree, Index intervals) {
 
 /// The values of one predictor without its NaNs, which a fit may be told to skip.
 template <class T>
-std::vector<T> present_values(const Table<T>& x) {
+std::vector<T> present_values(const InputView<T>& x) {
   if (x.cols != 1) fail("knots are for one predictor, but x has ", x.cols, " columns");
   std::vector<T> values(static_cast<std::size_t>(x.rows));
   x.read(0, x.rows, values.data(), x.rows);
@@ -45,7 +45,7 @@ template <class T = double>
 /// The same over the range of x.
 template <Data X, class T = detail::Working<detail::ScalarOf<X>>>
 [[nodiscard]] Vector<T> uniform_knots(Index degree, Index intervals, const X& x) {
-  const std::vector<T> values = detail::present_values(detail::table<T>("x", detail::stored(x)));
+  const std::vector<T> values = detail::present_values(detail::view<T>("x", detail::stored(x)));
   const auto [lo, hi] = std::minmax_element(values.begin(), values.end());
   return uniform_knots<T>(degree, intervals, *lo, *hi);
 }
@@ -55,7 +55,7 @@ template <Data X, class T = detail::Working<detail::ScalarOf<X>>>
 template <Data X, class T = detail::Working<detail::ScalarOf<X>>>
 [[nodiscard]] Vector<T> quantile_knots(Index degree, Index intervals, const X& x) {
   detail::require_intervals(degree, intervals);
-  std::vector<T> values = detail::present_values(detail::table<T>("x", detail::stored(x)));
+  std::vector<T> values = detail::present_values(detail::view<T>("x", detail::stored(x)));
   std::sort(values.begin(), values.end());
   std::vector<T> knots(static_cast<std::size_t>(degree + 1), values.front());
   for (Index k = 1; k <= intervals; ++k) {

@@ -1,7 +1,7 @@
 // A basis without its constant.
 #pragma once
 
-#include "lsq/basis/scratch.hpp"
+#include "lsq/basis/combinator_support.hpp"
 
 namespace lsq {
 namespace detail {
@@ -79,7 +79,7 @@ class NoIntercept {
   B basis_;
 };
 
-template <detail::AnyBasis B>
+template <detail::SomeBasis B>
 [[nodiscard]] NoIntercept<B> no_intercept(B basis) {
   return NoIntercept<B>(std::move(basis));
 }

@@ -108,12 +108,12 @@ class OnColumns {
 };
 
 /// A list in braces, `on_columns({0, 2}, linear())`, keeps a size that is fixed at compile time.
-template <std::size_t Count, detail::AnyBasis B>
+template <std::size_t Count, detail::SomeBasis B>
 [[nodiscard]] OnColumns<B, int{Count}> on_columns(const Index (&columns)[Count], B basis) {
   return {columns, std::move(basis)};
 }
 
-template <detail::AnyBasis B>
+template <detail::SomeBasis B>
 [[nodiscard]] OnColumns<B> on_columns(std::span<const Index> columns, B basis) {
   return {columns, std::move(basis)};
 }

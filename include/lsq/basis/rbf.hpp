@@ -1,14 +1,14 @@
 // Gaussian radial basis functions, in any number of predictors.
 #pragma once
 
-#include "lsq/basis/parts.hpp"
-#include "lsq/detail/exp.hpp"
+#include "lsq/basis/support.hpp"
+#include "lsq/detail/simd/exp.hpp"
 
 namespace lsq {
 namespace detail {
 
 template <class T, class Centre>
-struct RbfRule {
+struct RbfEvaluator {
   static constexpr Index values = -1;
 
   const Matrix<Centre>* centres;
@@ -21,7 +21,7 @@ struct RbfRule {
     for (Index j = 0; j < centres->rows(); ++j) {
       P square = T(0), factor = T(1);
       for (Index v = 0; v < centres->cols(); ++v) {
-        const P u = opaque(rows.load(v) - static_cast<T>(centres->coeff(j, v))) * inverse_width;
+        const P u = fp_barrier(rows.load(v) - static_cast<T>(centres->coeff(j, v))) * inverse_width;
         square = mul_add(u, u, square);
         if (v == predictor) factor = u * -inverse_width;
       }
@@ -55,13 +55,13 @@ class Rbf : public detail::LeadingOnes {
 
   template <class T>
   void evaluate(ConstRows<T> x, Rows<T> out) const {
-    derivative<T>(x, detail::RbfRule<T, Centre>::values, out);
+    derivative<T>(x, detail::RbfEvaluator<T, Centre>::values, out);
   }
 
   template <class T>
   void derivative(ConstRows<T> x, Index predictor, Rows<T> out) const {
-    detail::fill_by_packs<T>(detail::RbfRule<T, Centre>{&centres_, 1 / T(width_), predictor}, x,
-                             out);
+    detail::fill_by_packs<T>(detail::RbfEvaluator<T, Centre>{&centres_, 1 / T(width_), predictor},
+                             x, out);
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {

@@ -118,7 +118,7 @@ class Tensor {
   B b_;
 };
 
-template <detail::AnyBasis A, detail::AnyBasis B>
+template <detail::SomeBasis A, detail::SomeBasis B>
 [[nodiscard]] Tensor<A, B> tensor(A a, B b) {
   return {std::move(a), std::move(b)};
 }

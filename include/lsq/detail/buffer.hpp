@@ -27,18 +27,18 @@ class Bytes {
     used = bytes;
   }
 
-  [[gnu::noinline]] void assign_zeros(std::size_t bytes) {
+  LSQ_NOINLINE void assign_zeros(std::size_t bytes) {
     resize(bytes);
     std::memset(data, 0, bytes);
   }
 
-  [[gnu::noinline]] void copy(const Bytes& other) {
+  LSQ_NOINLINE void copy(const Bytes& other) {
     resize(other.used);
     if (used > 0) std::memmove(data, other.data, used);
   }
 
   /// Takes over the other's memory if that is on the heap. Both have storage of the same size.
-  [[gnu::noinline]] void take(Bytes& other, void* its_storage, std::size_t its_size) noexcept {
+  LSQ_NOINLINE void take(Bytes& other, void* its_storage, std::size_t its_size) noexcept {
     if (this == &other || !other.on_heap_) return copy(other);
     release();
     data = other.data, used = other.used, capacity_ = other.capacity_, on_heap_ = true;
@@ -49,11 +49,11 @@ class Bytes {
   std::size_t used = 0;
 
  private:
-  [[gnu::noinline]] void release() noexcept {
+  LSQ_NOINLINE void release() noexcept {
     if (on_heap_) ::operator delete(data, cache_line);
   }
 
-  [[gnu::noinline]] void grow(std::size_t bytes) {
+  LSQ_NOINLINE void grow(std::size_t bytes) {
     const std::size_t capacity = bytes < 2 * used ? 2 * used : bytes;
     void* larger = ::operator new(capacity, cache_line);
     std::memcpy(larger, data, used);

@@ -81,7 +81,7 @@ constexpr void require_one_scalar() {
 
 /// A view of the caller's numbers, read as T. Element (i, j) is at i·row_step + j·col_step.
 template <class T>
-struct Table {
+struct InputView {
   const char* name = "";  ///< the argument's name, for messages
   Index rows = 0;
   Index cols = 0;
@@ -89,7 +89,7 @@ struct Table {
   Index row_step = 1;
   Index col_step = 0;
   bool native = false;  ///< whether the elements already are of type T
-  void (*copy)(const Table&, Index, Index, T*, Index) = nullptr;
+  void (*copy)(const InputView&, Index, Index, T*, Index) = nullptr;
 
   /// Copies `count` rows from `first` on into the columns out, out + stride, ….
   void read(Index first, Index count, T* out, Index stride) const {
@@ -111,33 +111,33 @@ struct Table {
 };
 
 /// Whether T holds the integer exactly: its significant bits must fit the mantissa.
-template <class T, std::integral Source>
-bool is_exact(Source value) {
+template <class T, std::integral Element>
+bool is_exact(Element value) {
   auto size = static_cast<std::uint64_t>(value);
-  if constexpr (std::is_signed_v<Source>) size = value < 0 ? 0 - size : size;
+  if constexpr (std::is_signed_v<Element>) size = value < 0 ? 0 - size : size;
   return 64 - std::countl_zero(size) - std::countr_zero(size) <= std::numeric_limits<T>::digits;
 }
 
-template <class T, class Source>
-void copy_rows(const Table<T>& table, Index first, Index count, T* out, Index stride) {
+template <class T, class Element>
+void copy_rows(const InputView<T>& table, Index first, Index count, T* out, Index stride) {
   constexpr Index tile = 64;  // rows of a row-major input that stay in cache across its columns
   const Index step = table.row_step;
   const Index chunk = step == 1 ? count : tile;
   for (Index start = 0; start < count; start += chunk) {
     const Index size = std::min(chunk, count - start);
     for (Index j = 0; j < table.cols; ++j) {
-      const Source* from =
-          static_cast<const Source*>(table.data) + (first + start) * step + j * table.col_step;
+      const Element* from =
+          static_cast<const Element*>(table.data) + (first + start) * step + j * table.col_step;
       T* to = out + j * stride + start;
-      if constexpr (std::integral<Source> &&
-                    std::numeric_limits<Source>::digits > std::numeric_limits<T>::digits) {
+      if constexpr (std::integral<Element> &&
+                    std::numeric_limits<Element>::digits > std::numeric_limits<T>::digits) {
         for (Index i = 0; i < size; ++i) {
           if (is_exact<T>(from[i * step])) continue;
           fail(table.name, " holds ", from[i * step], " in row ", first + start + i,
                ", which a double cannot hold exactly. Subtract an origin first.");
         }
       }
-      if (std::same_as<T, Source> && step == 1) {
+      if (std::same_as<T, Element> && step == 1) {
         std::copy_n(from, size, to);
         continue;
       }
@@ -151,11 +151,11 @@ void copy_rows(const Table<T>& table, Index first, Index count, T* out, Index st
   }
 }
 
-template <class T, class Source>
-Table<T> make_table(const char* name, const Source* data, Index rows, Index cols, Index row_step,
-                    Index col_step) {
+template <class T, class Element>
+InputView<T> make_view(const char* name, const Element* data, Index rows, Index cols,
+                       Index row_step, Index col_step) {
   return {
-      name, rows, cols, data, row_step, col_step, std::same_as<T, Source>, copy_rows<T, Source>};
+      name, rows, cols, data, row_step, col_step, std::same_as<T, Element>, copy_rows<T, Element>};
 }
 
 /// The input itself if its numbers lie in memory, else its value.
@@ -171,24 +171,24 @@ decltype(auto) stored(const X& x) {
   }
 }
 
-/// Views a `stored` input, which must outlive the view: `f(table<T>("x", stored(x)))`.
+/// Views a `stored` input, which must outlive the view: `f(view<T>("x", stored(x)))`.
 template <class T, Point X>
-Table<T> table(const char* name, const X& x) {
+InputView<T> view(const char* name, const X& x) {
   if constexpr (std::is_arithmetic_v<X>) {
-    return make_table<T>(name, &x, 1, 1, 1, 0);
+    return make_view<T>(name, &x, 1, 1, 1, 0);
   } else if constexpr (!EigenDense<X>) {
-    return make_table<T>(name, std::data(x), static_cast<Index>(std::size(x)), 1, 1, 0);
+    return make_view<T>(name, std::data(x), static_cast<Index>(std::size(x)), 1, 1, 0);
   } else if constexpr (X::IsVectorAtCompileTime) {
-    return make_table<T>(name, x.derived().data(), x.size(), 1, x.derived().innerStride(), 0);
+    return make_view<T>(name, x.derived().data(), x.size(), 1, x.derived().innerStride(), 0);
   } else {
     const auto& m = x.derived();
-    return make_table<T>(name, m.data(), m.rows(), m.cols(), m.rowStride(), m.colStride());
+    return make_view<T>(name, m.data(), m.rows(), m.cols(), m.rowStride(), m.colStride());
   }
 }
 
 /// Views one point as a table of one row.
 template <class T>
-Table<T> as_row(Table<T> point) {
+InputView<T> as_row(InputView<T> point) {
   if (point.cols == 1) {
     std::swap(point.rows, point.cols);
     point.col_step = point.row_step;
@@ -205,8 +205,8 @@ inline void require_within(const char* what, Index value, Index least, Index mos
 
 /// Checks the shapes of the data of a fit. `w` is null where there are no weights.
 template <class T>
-void require_matching(const Table<T>& x, const Table<T>& y, const Table<T>* w) {
-  for (const Table<T>* other : {&y, w}) {
+void require_matching(const InputView<T>& x, const InputView<T>& y, const InputView<T>* w) {
+  for (const InputView<T>* other : {&y, w}) {
     if (other == nullptr || other->rows == x.rows) continue;
     fail(x.name, " has ", x.rows, " rows but ", other->name, " has ", other->rows);
   }
@@ -216,7 +216,7 @@ void require_matching(const Table<T>& x, const Table<T>& y, const Table<T>* w) {
 }
 
 template <class T>
-void require_predictors(const Table<T>& x, Index predictors) {
+void require_predictors(const InputView<T>& x, Index predictors) {
   if (x.cols == predictors) return;
   fail(x.name, " has ", x.cols, " values a point but the fit has ", predictors, " predictors",
        x.cols == 1 && x.rows == predictors ? ". A vector is a column: pass one point to predict_at."

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "lsq/detail/extended.hpp"
+#include "lsq/detail/linalg/double_double.hpp"
 
 namespace lsq::detail {
 
@@ -28,7 +28,7 @@ template <std::floating_point T>
 T scaled(T x, int exponent) {
   if (std::abs(exponent) > widest_exponent<double>) return std::ldexp(x, exponent);
   const auto power = std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52U);
-  return opaque(opaque(x) * power);
+  return fp_barrier(fp_barrier(x) * power);
 }
 
 /// The power of two that brings |x| into [1, 2).

@@ -8,6 +8,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "lsq/detail/config.hpp"
+
 #if !EIGEN_VERSION_AT_LEAST(3, 4, 0)
 #error "lsq needs Eigen 3.4 or later"
 #endif
@@ -17,7 +19,7 @@ namespace lsq {
 using Index = Eigen::Index;
 
 template <class T>
-using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::ColMajor>;
 
 template <class T>
 using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
@@ -44,7 +46,7 @@ inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
 
 /// Hides a value from the optimiser, which under -ffast-math would assume that it is finite.
 template <class Bits>
-Bits unassumed(Bits bits) {
+Bits integer_barrier(Bits bits) {
 #if defined(__GNUC__) && __FINITE_MATH_ONLY__
   asm("" : "+r"(bits));
 #endif
@@ -53,7 +55,7 @@ Bits unassumed(Bits bits) {
 
 /// The bits of |x|, which order as the values do, with NaN above infinity.
 inline std::uint64_t magnitude_bits(double x) {
-  return unassumed(std::bit_cast<std::uint64_t>(x)) & ~(std::uint64_t{1} << 63);
+  return integer_barrier(std::bit_cast<std::uint64_t>(x)) & ~(std::uint64_t{1} << 63);
 }
 
 inline constexpr std::uint64_t infinity_bits = std::uint64_t{0x7ff} << 52;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lsq/global/fit.hpp"
-#include "lsq/global/solve.hpp"
+#include "lsq/global/solve/trial_fit.hpp"
 
 namespace lsq {
 
@@ -24,7 +24,7 @@ class Accumulator {
 
  public:
   using Result = Fit<B, Scalar, Responses, count>;
-  using Stream = detail::Stream<T, size>;
+  using RunningSums = detail::RunningSums<T, size>;
 
   /// For d predictors. The options are those of `ols`, and hold for all rows and for `solve`.
   Accumulator(B basis, Index d, Options options = {}) requires(Responses > 0)
@@ -36,8 +36,8 @@ class Accumulator {
     detail::require_basis<B, T>();
     require_size("predictors", d, Predictors);
     require_size("responses", k, Responses);
-    layout_.describe(basis_, d, k, detail::band_of<T>(basis_));
-    detail::check_options(options_, layout_.coefficients);
+    structure_.describe(basis_, d, k, detail::band_of<T>(basis_));
+    detail::check_options(options_, structure_.coefficients);
     waiting_.rows.resize(Waiting::capacity * (d + k + 1));
   }
 
@@ -45,17 +45,17 @@ class Accumulator {
   template <Data X, Data Y, Data... W>
   requires(sizeof...(W) <= 1) void add(const X& x, const Y& y, const W&... w) {
     require_scalar<X, Y, W...>();
-    detail::with_source<T>(
-        options_.skip_missing, [this](const detail::Source<T>& source) { add_rows(source); }, x, y,
+    detail::with_dataset<T>(
+        options_.skip_missing, [this](const detail::Dataset<T>& source) { add_rows(source); }, x, y,
         w...);
   }
 
   /// Adds one row. `y` is a number, or for several responses a vector.
   template <Point X, Point Y>
   void add_one(const X& point, const Y& y, T weight = 1) {
-    add_row({detail::as_row(detail::table<T>("point", detail::stored(point))),
-             detail::as_row(detail::table<T>("y", detail::stored(y))),
-             detail::table<T>("weight", weight)});
+    add_row({detail::as_row(detail::view<T>("point", detail::stored(point))),
+             detail::as_row(detail::view<T>("y", detail::stored(y))),
+             detail::view<T>("weight", weight)});
   }
 
   /// Multiplies the weights of all rows so far, and their count, by a factor in (0, 1].
@@ -71,29 +71,28 @@ class Accumulator {
     waiting_.decay *= factor;
     waiting_.observations *= factor;
     waiting_.log_weights *= factor;
-    detail::multiply(waiting_weights(), factor, waiting_.count);
+    detail::scal(waiting_weights(), factor, waiting_.count);
   }
 
   /// Adds the rows of an accumulator with the same basis.
   void merge(const Accumulator& other) {
-    if (other.layout_.predictors != layout_.predictors ||
-        other.layout_.responses != layout_.responses ||
-        other.layout_.coefficients != layout_.coefficients) {
+    if (other.structure_.predictors != structure_.predictors ||
+        other.structure_.responses != structure_.responses ||
+        other.structure_.coefficients != structure_.coefficients) {
       detail::fail("accumulators must have the same basis, predictors and responses to be merged");
     }
-    Stream theirs = other.stream();
-    if (!theirs.fits(model())) detail::fail("accumulators must have the same basis to be merged");
+    RunningSums theirs = other.stream();
+    if (!theirs.fits(design())) detail::fail("accumulators must have the same basis to be merged");
     catch_up();
-    stream_.merge(layout_, theirs);
+    stream_.merge(structure_, theirs);
   }
 
   /// The fit to all rows so far.
   [[nodiscard]] Result solve() const {
-    return {basis_, [this](const B& /*basis*/, typename Result::Solution& solution) {
-              solution.layout = layout_;
-              Stream all = stream();
-              detail::solve_extended(all.sums, options_, T{detail::rank_tolerance<Scalar>},
-                                     solution);
+    return {basis_, [this](const B& /*basis*/, typename Result::FitState& state) {
+              state.structure = structure_;
+              RunningSums all = stream();
+              detail::solve_extended(all.sums, options_, T{detail::rank_tolerance<Scalar>}, state);
             }};
   }
 
@@ -103,13 +102,13 @@ class Accumulator {
   }
 
   /// For `all_reduce`: the sums of all rows, their model, and a way to replace them.
-  [[nodiscard]] Stream stream() const {
-    Stream all = stream_;
+  [[nodiscard]] RunningSums stream() const {
+    RunningSums all = stream_;
     add_waiting(all);
     return all;
   }
-  [[nodiscard]] detail::Model<T, size> model() const { return {basis_, layout_}; }
-  void replace(Stream stream) {
+  [[nodiscard]] detail::Design<T, size> design() const { return {basis_, structure_}; }
+  void replace(RunningSums stream) {
     stream_ = std::move(stream);
     waiting_.clear();
   }
@@ -147,21 +146,21 @@ class Accumulator {
 
   T* waiting_weights() { return waiting_.rows.end() - Waiting::capacity; }
 
-  void require_shape(const detail::Source<T>& source) const {
-    detail::require_predictors(source.x, layout_.predictors);
-    detail::require_responses(source.y, layout_.responses);
+  void require_shape(const detail::Dataset<T>& source) const {
+    detail::require_predictors(source.x, structure_.predictors);
+    detail::require_responses(source.y, structure_.responses);
   }
 
-  void add_rows(const detail::Source<T>& source) {
+  void add_rows(const detail::Dataset<T>& source) {
     require_shape(source);
-    Stream added;
-    added.sums.frame = stream_.sums.frame;
-    detail::stream_rows(model(), source, 0, source.rows(), added);
+    RunningSums added;
+    added.sums.standardization = stream_.sums.standardization;
+    detail::stream_rows(design(), source, 0, source.rows(), added);
     catch_up();
-    stream_.merge(layout_, added);
+    stream_.merge(structure_, added);
   }
 
-  void add_row(const detail::Source<T>& source) {
+  void add_row(const detail::Dataset<T>& source) {
     require_shape(source);
     if (waiting_.count == Waiting::capacity) catch_up();
     T* row = &waiting_.rows[waiting_.count];
@@ -170,12 +169,12 @@ class Accumulator {
     T sum = 0;
     for (Index c = 0; c < source.inputs(); ++c) sum += std::abs(row[c * Waiting::capacity]);
     if (!detail::is_finite(sum) || sum > detail::largest_value<T> || weight <= 0 ||
-        layout_.evaluates()) {
-      detail::Source<T> copy = source.on(row, 1, Waiting::capacity);
+        structure_.evaluates()) {
+      detail::Dataset<T> copy = source.on(row, 1, Waiting::capacity);
       copy.skip_missing = options_.skip_missing;
-      const detail::Model<T, size> erased = model();
+      const detail::Design<T, size> erased = design();
       Index position = 0;
-      if (!detail::Reader<T, size>(erased, copy, detail::Checks::all, detail::max_lanes)
+      if (!detail::BlockReader<T, size>(erased, copy, detail::Checks::all, detail::max_lanes)
                .next(position, 1)) {
         return;
       }
@@ -186,21 +185,21 @@ class Accumulator {
   }
 
   /// It changes the stream only once nothing can fail.
-  void add_waiting(Stream& stream) const {
-    Stream added;
+  void add_waiting(RunningSums& stream) const {
+    RunningSums added;
     if (waiting_.count > 0) {
-      detail::Source<T> shape;
-      shape.x.cols = layout_.predictors, shape.y.cols = layout_.responses;
+      detail::Dataset<T> shape;
+      shape.x.cols = structure_.predictors, shape.y.cols = structure_.responses;
       shape.w.cols = waiting_.weighted || waiting_.decay < 1 ? 1 : 0;
-      added.sums.frame = stream.sums.frame;
-      detail::stream_rows(model(),
+      added.sums.standardization = stream.sums.standardization;
+      detail::stream_rows(design(),
                           shape.on(waiting_.rows.data(), waiting_.count, Waiting::capacity), 0,
                           waiting_.count, added);
       added.sums.observations = waiting_.observations;
       added.sums.log_weights = waiting_.log_weights;
     }
     stream.forget(waiting_.decay);
-    stream.merge(layout_, added);
+    stream.merge(structure_, added);
   }
 
   void catch_up() {
@@ -210,8 +209,8 @@ class Accumulator {
 
   B basis_;
   Options options_;
-  detail::Layout<size> layout_;
-  Stream stream_;
+  detail::DesignStructure<size> structure_;
+  RunningSums stream_;
   Waiting waiting_;
 };
 

@@ -1,11 +1,11 @@
 // The result of a global fit. Each statistic is computed, and compiled, only when asked for.
 #pragma once
 
-#include "lsq/global/condition.hpp"
-#include "lsq/global/predict.hpp"
-#include "lsq/global/results.hpp"
-#include "lsq/global/summary.hpp"
-#include "lsq/global/whitened.hpp"
+#include "lsq/detail/results.hpp"
+#include "lsq/global/stats/condition.hpp"
+#include "lsq/global/stats/predict.hpp"
+#include "lsq/global/stats/summary.hpp"
+#include "lsq/global/stats/whitened.hpp"
 
 namespace lsq {
 
@@ -26,31 +26,31 @@ class Fit {
   /// A number for a vector y, and a row of k numbers otherwise.
   using Value = std::conditional_t<Responses == 1, Scalar,
                                    Eigen::Matrix<Scalar, 1, detail::fixed(Responses)>>;
-  using Solution = detail::Solution<T, size>;
+  using FitState = detail::FitState<T, size>;
 
   /// For the solvers, which fill the solution in place: solve(basis, solution).
-  template <std::invocable<const B&, Solution&> Solve>
+  template <std::invocable<const B&, FitState&> Solve>
   Fit(B basis, const Solve& solve) : basis_(std::move(basis)) {
-    solve(basis_, solution_);
+    solve(basis_, state_);
   }
 
   [[nodiscard]] const B& basis() const { return basis_; }
 
   /// θ, in the basis that the user named. That of an aliased column is 0.
   [[nodiscard]] Coefficients coefficients() const {
-    return detail::converted<Coefficients>(solution_.coefficients.data(), count(), responses());
+    return detail::converted<Coefficients>(state_.coefficients.data(), count(), responses());
   }
 
   template <Data X>
   [[nodiscard]] Values predict(const X& x) const {
-    return predicted(detail::table<T>("x", detail::stored(x)));
+    return predicted(detail::view<T>("x", detail::stored(x)));
   }
 
   template <Point X>
   [[nodiscard]] Value predict_at(const X& point) const {
     auto value = detail::shaped<Eigen::Matrix<Scalar, 1, detail::fixed(Responses)>>(1, responses());
-    detail::predict_point(model(), solution_,
-                          detail::as_row(detail::table<T>("point", detail::stored(point))),
+    detail::predict_point(design(), state_,
+                          detail::as_row(detail::view<T>("point", detail::stored(point))),
                           value.data());
     if constexpr (Responses == 1) {
       return value[0];
@@ -68,35 +68,35 @@ class Fit {
         "Index predictor, lsq::Rows<T> out) const`, or give functions(...) its "
         ".with_derivatives(...).");
     return detail::converted<Values>(detail::derivative_rows(
-        model(), solution_, detail::table<T>("x", detail::stored(x)), predictor));
+        design(), state_, detail::view<T>("x", detail::stored(x)), predictor));
   }
 
   /// The rows that counted: not those that were skipped or had no weight.
   [[nodiscard]] Index observations() const {
-    return static_cast<Index>(std::llround(solution_.observations));
+    return static_cast<Index>(std::llround(state_.observations));
   }
-  [[nodiscard]] Index rank() const { return solution_.rank; }
+  [[nodiscard]] Index rank() const { return state_.rank; }
   /// The rank, or with a penalty the trace of the hat matrix.
   [[nodiscard]] Scalar effective_parameters() const {
-    return static_cast<Scalar>(solution_.parameters);
+    return static_cast<Scalar>(state_.parameters);
   }
   /// Of the residuals: observations less effective parameters.
   [[nodiscard]] Scalar degrees_of_freedom() const {
-    return static_cast<Scalar>(Inference(solution_, 0).dof());
+    return static_cast<Scalar>(Inference(state_, 0).dof());
   }
 
   /// The columns that were left out because earlier ones determine them.
   [[nodiscard]] std::vector<Index> aliased() const {
     std::vector<Index> columns;
     for (Index j = 0; j < count(); ++j) {
-      if (!solution_.factor.kept(j + solution_.layout.hidden)) columns.push_back(j);
+      if (!state_.factor.kept(j + state_.structure.implicit_intercept)) columns.push_back(j);
     }
     return columns;
   }
 
   /// σ_max/σ_min of √W·X, with the kept columns scaled to unit length and a penalty as extra rows.
   [[nodiscard]] Scalar condition_number() const {
-    return static_cast<Scalar>(detail::condition_of(solution_));
+    return static_cast<Scalar>(detail::condition_of(state_));
   }
 
   /// Σwᵢrᵢ², without the penalty.
@@ -109,12 +109,12 @@ class Fit {
   [[nodiscard]] Value aic() const { return each(&Inference::aic); }
   [[nodiscard]] Value bic() const { return each(&Inference::bic); }
   [[nodiscard]] FTest f_test(Index response = 0) const {
-    return Inference(solution_, response).f_test();
+    return Inference(state_, response).f_test();
   }
 
   /// Σ(rᵢ/σᵢ)², to be compared with `degrees_of_freedom`.
   [[nodiscard]] Value chi_square() const {
-    if (!solution_.known_variance) {
+    if (!state_.known_variance) {
       detail::fail("chi_square needs a fit with {.known_variance = true}");
     }
     return rss();
@@ -122,11 +122,11 @@ class Fit {
 
   /// p×p. The row and column of an aliased coefficient are NaN.
   [[nodiscard]] Matrix<Scalar> covariance(Index response = 0) const {
-    return detail::converted<Matrix<Scalar>>(detail::covariance_of(solution_, response));
+    return detail::converted<Matrix<Scalar>>(detail::covariance_of(state_, response));
   }
 
   [[nodiscard]] Coefficients standard_errors() const {
-    return detail::converted<Coefficients>(detail::standard_errors_of(solution_));
+    return detail::converted<Coefficients>(detail::standard_errors_of(state_));
   }
 
   [[nodiscard]] Coefficients t_values() const {
@@ -145,13 +145,13 @@ class Fit {
   }
 
   [[nodiscard]] Band<Coefficients> coefficient_intervals(double level = 0.95) const {
-    return band(coefficients(), detail::standard_errors_of(solution_), level);
+    return band(coefficients(), detail::standard_errors_of(state_), level);
   }
 
   /// Limits for the fitted function at each row of x.
   template <Data X>
   [[nodiscard]] Band<Values> confidence_band(const X& x, double level = 0.95) const {
-    return band_at(detail::table<T>("x", detail::stored(x)), nullptr, level);
+    return band_at(detail::view<T>("x", detail::stored(x)), nullptr, level);
   }
 
   /// Limits for a new observation of weight 1 at each row of x.
@@ -165,34 +165,34 @@ class Fit {
   template <Data X, Data W>
   [[nodiscard]] Band<Values> prediction_band(const X& x, const W& w, double level = 0.95) const {
     const auto& weights = detail::stored(w);
-    const detail::Table<T> table = detail::table<T>("w", weights);
-    return band_at(detail::table<T>("x", detail::stored(x)), &table, level);
+    const detail::InputView<T> table = detail::view<T>("w", weights);
+    return band_at(detail::view<T>("x", detail::stored(x)), &table, level);
   }
 
   /// A name for each coefficient, from those of the predictors: by default x, or x1, x2, ….
   [[nodiscard]] std::vector<std::string> term_names(
       const std::vector<std::string>& predictors = {}) const {
     return detail::term_names(basis_,
-                              detail::predictor_names(predictors, solution_.layout.predictors));
+                              detail::predictor_names(predictors, state_.structure.predictors));
   }
 
   /// The table of coefficients and the statistics of the fit, as text.
   [[nodiscard]] std::string summary(const std::vector<std::string>& predictors = {}) const {
-    return detail::summary_of(solution_, term_names(predictors));
+    return detail::summary_of(state_, term_names(predictors));
   }
 
   /// For `residuals`, `influence` and `robust_covariance`.
-  [[nodiscard]] const Solution& solution() const { return solution_; }
-  [[nodiscard]] detail::Model<T, size> model() const { return {basis_, solution_.layout}; }
+  [[nodiscard]] const FitState& state() const { return state_; }
+  [[nodiscard]] detail::Design<T, size> design() const { return {basis_, state_.structure}; }
 
  private:
-  [[nodiscard]] Index count() const { return solution_.layout.coefficients; }
-  [[nodiscard]] Index responses() const { return solution_.layout.responses; }
-  [[nodiscard]] double t_dof() const { return Inference(solution_, 0).t_dof(); }
+  [[nodiscard]] Index count() const { return state_.structure.coefficients; }
+  [[nodiscard]] Index responses() const { return state_.structure.responses; }
+  [[nodiscard]] double t_dof() const { return Inference(state_, 0).t_dof(); }
 
   [[nodiscard]] Value each(T (Inference::*statistic)() const) const {
     const auto of = [&](Index r) {
-      return static_cast<Scalar>((Inference(solution_, r).*statistic)());
+      return static_cast<Scalar>((Inference(state_, r).*statistic)());
     };
     if constexpr (Responses == 1) {
       return of(0);
@@ -203,16 +203,16 @@ class Fit {
     }
   }
 
-  [[nodiscard]] Values predicted(const detail::Table<T>& x) const {
+  [[nodiscard]] Values predicted(const detail::InputView<T>& x) const {
     Values values(x.rows, responses());
-    detail::predict_rows(model(), solution_, x, values.data());
+    detail::predict_rows(design(), state_, x, values.data());
     return values;
   }
 
-  [[nodiscard]] Band<Values> band_at(const detail::Table<T>& x, const detail::Table<T>* w,
+  [[nodiscard]] Band<Values> band_at(const detail::InputView<T>& x, const detail::InputView<T>* w,
                                      double level) const {
     Values values = predicted(x);
-    return band(std::move(values), detail::prediction_errors(model(), solution_, x, w), level);
+    return band(std::move(values), detail::prediction_errors(design(), state_, x, w), level);
   }
 
   template <class Result>
@@ -228,7 +228,7 @@ class Fit {
   }
 
   B basis_;
-  Solution solution_;
+  FitState state_;
 };
 
 /// The type of a fit of basis B to data of types X and Y.

@@ -22,7 +22,7 @@ class Bandwidth;
 namespace detail::local {
 
 /// All that a Bandwidth says.
-struct Rule {
+struct BandwidthSpec {
   enum class Kind { widths, neighbours, fraction };
   Kind kind = Kind::widths;
   std::vector<double> widths{};
@@ -46,84 +46,86 @@ class Bandwidth {
  public:
   Bandwidth(double width) : Bandwidth(std::vector<double>{width}) {}
   Bandwidth(std::initializer_list<double> widths) : Bandwidth(std::vector<double>(widths)) {}
-  Bandwidth(std::vector<double> widths) : rule_{.widths = std::move(widths)} {
-    if (rule_.widths.empty()) detail::fail("the bandwidth is an empty list");
-    for (const double width : rule_.widths) detail::local::require_positive("the bandwidth", width);
+  Bandwidth(std::vector<double> widths) : spec_{.widths = std::move(widths)} {
+    if (spec_.widths.empty()) detail::fail("the bandwidth is an empty list");
+    for (const double width : spec_.widths) detail::local::require_positive("the bandwidth", width);
   }
   template <Data Widths>
   Bandwidth(const Widths& widths)
-      : Bandwidth(listed(detail::table<double>("the bandwidth", detail::stored(widths)))) {}
-  explicit Bandwidth(detail::local::Rule rule) : rule_(std::move(rule)) {}
+      : Bandwidth(listed(detail::view<double>("the bandwidth", detail::stored(widths)))) {}
+  explicit Bandwidth(detail::local::BandwidthSpec spec) : spec_(std::move(spec)) {}
 
   /// The same neighbours, sought after each predictor is divided by its trimmed standard deviation.
   [[nodiscard]] Bandwidth normalized() const {
-    if (!rule_.widths.empty()) {
+    if (!spec_.widths.empty()) {
       detail::fail("normalized() is for neighbours; give a width for each predictor");
     }
     Bandwidth copy = *this;
-    copy.rule_.normalized = true;
+    copy.spec_.normalized = true;
     return copy;
   }
 
   /// The width along a predictor that the kernel sees, or NaN if the width is not fixed.
   [[nodiscard]] double width(Index predictor = 0) const {
-    const Index count = std::ssize(rule_.widths);
+    const Index count = std::ssize(spec_.widths);
     if (count == 0) return detail::not_a_number<double>;
-    if (count == 1) return rule_.widths.front();
+    if (count == 1) return spec_.widths.front();
     if (predictor < 0 || predictor >= count) {
       detail::fail("there is no predictor ", predictor, " in a bandwidth for ", count);
     }
-    return rule_.widths.data()[predictor];
+    return spec_.widths.data()[predictor];
   }
 
   /// The number of neighbours, or 0 if that does not set the bandwidth.
   [[nodiscard]] Index neighbours() const {
-    return rule_.kind == detail::local::Rule::Kind::neighbours ? static_cast<Index>(rule_.amount)
-                                                               : 0;
+    return spec_.kind == detail::local::BandwidthSpec::Kind::neighbours
+               ? static_cast<Index>(spec_.amount)
+               : 0;
   }
 
   /// The one number that the bandwidth consists of: its width, neighbours or fraction.
   operator double() const {
-    if (rule_.searched || rule_.widths.size() > 1) {
+    if (spec_.searched || spec_.widths.size() > 1) {
       detail::fail(
           "this bandwidth is not one number; ask a fit's bandwidth() for width(predictor)");
     }
-    return rule_.widths.empty() ? rule_.amount : width();
+    return spec_.widths.empty() ? spec_.amount : width();
   }
 
-  [[nodiscard]] const detail::local::Rule& rule() const { return rule_; }
+  [[nodiscard]] const detail::local::BandwidthSpec& spec() const { return spec_; }
 
  private:
-  static std::vector<double> listed(const detail::Table<double>& widths) {
+  static std::vector<double> listed(const detail::InputView<double>& widths) {
     const Matrix<double> values = widths.matrix();
     return {values.data(), values.data() + values.size()};
   }
 
-  detail::local::Rule rule_;
+  detail::local::BandwidthSpec spec_;
 };
 
 /// At each query, k is the distance to the count-th nearest row.
 [[nodiscard]] inline Bandwidth neighbours(Index count) {
   const auto amount = static_cast<double>(count);
   detail::local::require_positive("the number of neighbours", amount);
-  return Bandwidth(
-      detail::local::Rule{.kind = detail::local::Rule::Kind::neighbours, .amount = amount});
+  return Bandwidth(detail::local::BandwidthSpec{
+      .kind = detail::local::BandwidthSpec::Kind::neighbours, .amount = amount});
 }
 
 /// floor(share·n) neighbours, and at least 2. Above 1, k is √share times the farthest distance.
 [[nodiscard]] inline Bandwidth fraction(double share) {
   detail::local::require_positive("the span or fraction", share);
-  return Bandwidth(
-      detail::local::Rule{.kind = detail::local::Rule::Kind::fraction, .amount = share});
+  return Bandwidth(detail::local::BandwidthSpec{
+      .kind = detail::local::BandwidthSpec::Kind::fraction, .amount = share});
 }
 
 /// The bandwidth with the least score. Several predictors are normalized first.
 [[nodiscard]] inline Bandwidth cross_validated(Search search = {}) {
-  using Rule = detail::local::Rule;
-  return Bandwidth(Rule{.kind = search.neighbours ? Rule::Kind::neighbours : Rule::Kind::widths,
-                        .normalized = true,
-                        .searched = true,
-                        .criterion = search.criterion});
+  using BandwidthSpec = detail::local::BandwidthSpec;
+  return Bandwidth(BandwidthSpec{
+      .kind = search.neighbours ? BandwidthSpec::Kind::neighbours : BandwidthSpec::Kind::widths,
+      .normalized = true,
+      .searched = true,
+      .criterion = search.criterion});
 }
 
 [[nodiscard]] inline Bandwidth cross_validated(Criterion criterion) {
@@ -133,9 +135,9 @@ class Bandwidth {
 /// The default: `cross_validated()`, unless AICc shows that a few isolated rows, which only a wide
 /// kernel predicts, have cost the curve elsewhere. Then it is the bandwidth of AICc.
 [[nodiscard]] inline Bandwidth automatic() {
-  detail::local::Rule rule = cross_validated().rule();
-  rule.guarded = true;
-  return Bandwidth(rule);
+  detail::local::BandwidthSpec spec = cross_validated().spec();
+  spec.guarded = true;
+  return Bandwidth(spec);
 }
 
 }  // namespace lsq

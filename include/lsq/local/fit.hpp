@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lsq/detail/distributions.hpp"
-#include "lsq/local/door.hpp"
-#include "lsq/local/engine.hpp"
+#include "lsq/local/fit_state.hpp"
+#include "lsq/local/input.hpp"
 
 namespace lsq {
 
@@ -15,7 +15,7 @@ template <class B, std::floating_point Scalar = double, int Responses = 1>
 requires Basis<B, detail::Working<Scalar>>
 class LocalFit {
   using T = detail::Working<Scalar>;
-  using Engine = detail::local::Engine<T>;
+  using LocalFitState = detail::local::LocalFitState<T>;
   using Records = detail::local::Columns<T>;
   using Answers = detail::local::Answers<T>;
   using Request = detail::local::Request;
@@ -28,22 +28,22 @@ class LocalFit {
       std::conditional_t<Responses == 1, Scalar, Eigen::Matrix<Scalar, 1, Eigen::Dynamic>>;
 
   /// `lwr` calls this.
-  LocalFit(B basis, std::shared_ptr<const Engine> engine)
-      : basis_(std::move(basis)), engine_(std::move(engine)) {}
+  LocalFit(B basis, std::shared_ptr<const LocalFitState> state)
+      : basis_(std::move(basis)), state_(std::move(state)) {}
 
   /// The curve at each row of x_new, at one point, and at the rows of the data.
   template <Data X>
   [[nodiscard]] Values predict(const X& x_new) const {
     const Records queries = records(rows(x_new));
-    return shaped(engine_->values(&queries, {}));
+    return shaped(state_->values(&queries, {}));
   }
   template <Point X>
   [[nodiscard]] Value predict_at(const X& point) const {
     const Records query = records(row(point));
-    const Answers values = engine_->values(&query, {});
+    const Answers values = state_->values(&query, {});
     return each_response([&](Index r) { return values(0, r); });
   }
-  [[nodiscard]] Values fitted() const { return shaped(engine_->values(nullptr, {})); }
+  [[nodiscard]] Values fitted() const { return shaped(state_->values(nullptr, {})); }
 
   /// The slope of the local model along one predictor, at each query.
   template <Data X>
@@ -51,47 +51,47 @@ class LocalFit {
                                   Index predictor = 0) const requires DifferentiableBasis<B, T> {
     detail::require_within("predictor", predictor, 0, predictors() - 1);
     Records queries = rows(x_new);
-    if (!engine_->sample.model.polynomial) {
-      queries = detail::local::beside(
-          queries, engine_->sample.model.columns,
+    if (!state_->training.model.polynomial) {
+      queries = detail::local::append_design_columns(
+          queries, state_->training.model.columns,
           [&](ConstRows<T>& in, Rows<T>& out) { basis_.derivative(in, predictor, out); });
     }
-    return shaped(engine_->values(&queries, {Request::Target::derivative, predictor}));
+    return shaped(state_->values(&queries, {Request::Target::derivative, predictor}));
   }
 
   /// ŵ at one point, in the user's basis, and its standard errors.
   template <Point X>
   [[nodiscard]] Values coefficients_at(const X& point) const {
     const Records query = records(row(point));
-    return by_term(engine_->values(&query, {Request::Target::coefficients}));
+    return by_term(state_->values(&query, {Request::Target::coefficients}));
   }
   template <Point X>
   [[nodiscard]] Values standard_errors_at(const X& point) const {
     const Records query = records(row(point));
-    return by_term(engine_->errors(&query, {Request::Target::coefficients}));
+    return by_term(state_->errors(&query, {Request::Target::coefficients}));
   }
 
   /// ŵ at each row of x_new, as a row: coefficient j of response r is in column j·k + r.
   template <Data X>
   [[nodiscard]] Matrix<Scalar> coefficients(const X& x_new) const {
     const Records queries = records(rows(x_new));
-    return shaped<Matrix<Scalar>>(engine_->values(&queries, {Request::Target::coefficients}));
+    return shaped<Matrix<Scalar>>(state_->values(&queries, {Request::Target::coefficients}));
   }
 
   /// How many columns the fit at a point uses: fewer than the basis has where the rows in reach
   /// cannot determine them all, and 0 where there are none.
   template <Point X>
   [[nodiscard]] Index rank_at(const X& point) const {
-    return engine_->rank(records(row(point)));
+    return state_->rank(records(row(point)));
   }
 
   /// The standard errors of `predict(x_new)`, and of `fitted()`.
   template <Data X>
   [[nodiscard]] Values standard_errors(const X& x_new) const {
     const Records queries = records(rows(x_new));
-    return shaped(engine_->errors(&queries, {}));
+    return shaped(state_->errors(&queries, {}));
   }
-  [[nodiscard]] Values standard_errors() const { return shaped(engine_->errors(nullptr, {})); }
+  [[nodiscard]] Values standard_errors() const { return shaped(state_->errors(nullptr, {})); }
 
   /// Pointwise limits for the curve, and for a new observation of weight 1.
   template <Data X>
@@ -105,20 +105,20 @@ class LocalFit {
 
   /// Lᵢᵢ for each row, and their sum t.
   [[nodiscard]] Vector<Scalar> leverage() const {
-    const Vector<T>& leverage = engine_->scores().leverage;
+    const Vector<T>& leverage = state_->scores().leverage;
     return shaped<Vector<Scalar>>(
-        engine_->by_given_row(1, 0, [&](Index i, Index) { return leverage[i]; }));
+        state_->by_given_row(1, 0, [&](Index i, Index) { return leverage[i]; }));
   }
   [[nodiscard]] Scalar effective_parameters() const {
-    return static_cast<Scalar>(engine_->scores().trace);
+    return static_cast<Scalar>(state_->scores().trace);
   }
 
   /// The standard deviation of the errors, and the degrees of freedom of that estimate.
   [[nodiscard]] Value sigma() const {
-    return each_response([&](Index r) { return engine_->sigma(r); });
+    return each_response([&](Index r) { return state_->sigma(r); });
   }
   [[nodiscard]] Scalar degrees_of_freedom() const {
-    return static_cast<Scalar>(engine_->degrees_of_freedom());
+    return static_cast<Scalar>(state_->degrees_of_freedom());
   }
 
   /// Σ wᵢ(yᵢ − the fit without row i)² / n.
@@ -130,29 +130,28 @@ class LocalFit {
 
   /// What reweighting multiplied each row's weight by: near 1 for most, and 0 for an outlier.
   [[nodiscard]] Values robustness_weights() const {
-    return shaped(
-        engine_->by_given_row(responses(), detail::not_a_number<T>,
-                              [&](Index i, Index r) { return engine_->robustness(i, r); }));
+    return shaped(state_->by_given_row(responses(), detail::not_a_number<T>,
+                                       [&](Index i, Index r) { return state_->robustness(i, r); }));
   }
 
   /// The bandwidth in use, which any kernel function takes again.
-  [[nodiscard]] Bandwidth bandwidth() const { return engine_->bandwidth(); }
+  [[nodiscard]] Bandwidth bandwidth() const { return state_->bandwidth(); }
 
   /// The rows of positive weight.
-  [[nodiscard]] Index observations() const { return engine_->sample.observations; }
+  [[nodiscard]] Index observations() const { return state_->training.observations; }
 
  private:
-  [[nodiscard]] Index predictors() const { return engine_->sample.model.predictors; }
-  [[nodiscard]] Index responses() const { return engine_->sample.y.cols; }
+  [[nodiscard]] Index predictors() const { return state_->training.model.predictors; }
+  [[nodiscard]] Index responses() const { return state_->training.y.cols; }
 
   template <Point X>
   [[nodiscard]] Records rows(const X& x_new, bool one_point = false) const {
     const auto& values = detail::stored(x_new);
-    detail::Table<T> table = detail::table<T>(one_point ? "the point" : "x_new", values);
+    detail::InputView<T> table = detail::view<T>(one_point ? "the point" : "x_new", values);
     if (one_point) table = detail::as_row(table);
     detail::require_predictors(table, predictors());
     constexpr bool in_callers_memory = std::is_reference_v<decltype(detail::stored(x_new))>;
-    return in_callers_memory ? detail::local::viewed(table) : detail::local::copied(table);
+    return in_callers_memory ? detail::local::view_or_copy(table) : detail::local::copied(table);
   }
 
   template <Point X>
@@ -161,7 +160,7 @@ class LocalFit {
   }
 
   [[nodiscard]] Records records(const Records& x) const {
-    return engine_->sample.model.polynomial ? x : detail::local::with_design(basis_, x);
+    return state_->training.model.polynomial ? x : detail::local::with_design(basis_, x);
   }
 
   template <class Result = Values>
@@ -196,20 +195,20 @@ class LocalFit {
   }
 
   [[nodiscard]] Value score(Criterion criterion) const {
-    return each_response([&](Index r) { return engine_->score(criterion, r); });
+    return each_response([&](Index r) { return state_->score(criterion, r); });
   }
 
   [[nodiscard]] Band<Values> band(const Records& queries, double level, bool of_new_row) const {
-    const T t = detail::t_multiplier(level, static_cast<double>(engine_->degrees_of_freedom()));
-    Answers value = engine_->values(&queries, {}),
-            lower = engine_->errors(&queries, {}, of_new_row), upper = value;
+    const T t = detail::t_multiplier(level, static_cast<double>(state_->degrees_of_freedom()));
+    Answers value = state_->values(&queries, {}), lower = state_->errors(&queries, {}, of_new_row),
+            upper = value;
     upper.values += t * lower.values;
     lower.values = value.values - t * lower.values;
     return {shaped(std::move(value)), shaped(std::move(lower)), shaped(std::move(upper))};
   }
 
   B basis_;
-  std::shared_ptr<const Engine> engine_;
+  std::shared_ptr<const LocalFitState> state_;
 };
 
 }  // namespace lsq

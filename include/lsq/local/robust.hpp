@@ -9,14 +9,15 @@ namespace lsq::detail::local {
 /// fitted value, get 0.
 template <class T>
 Answers<T> scaled_residuals(const Smoother<T>& smoother) {
-  const Sample<T>& sample = smoother.weights().sample;
+  const TrainingData<T>& training = smoother.weights().training;
   const Index r = smoother.weights().responses.begin;
   Answers<T> residuals = smoother.at_rows({});
-  const T *y = sample.y.col(r), centre = sample.responses[r].centre;
+  const T *y = training.y.col(r), centre = training.responses[r].centre;
   T* out = residuals.col(0);
-  for (Index i = 0; i < sample.rows(); ++i) out[i] = is_finite(out[i]) ? y[i] - centre - out[i] : 0;
-  for (Index i = 0; i < sample.w.rows; ++i) {
-    out[i] = sample.weight(i) > 0 ? out[i] * std::sqrt(sample.weight(i)) : 0;
+  for (Index i = 0; i < training.rows(); ++i)
+    out[i] = is_finite(out[i]) ? y[i] - centre - out[i] : 0;
+  for (Index i = 0; i < training.w.rows; ++i) {
+    out[i] = training.weight(i) > 0 ? out[i] * std::sqrt(training.weight(i)) : 0;
   }
   return residuals;
 }
@@ -24,16 +25,16 @@ Answers<T> scaled_residuals(const Smoother<T>& smoother) {
 /// Six times the median |residual|: the size from which a row counts as an outlier. It is 0 where
 /// half the rows are fitted exactly, and there is nothing to measure the others by.
 template <class T>
-T outlier_size(const Sample<T>& sample, Index response, const Answers<T>& residuals) {
+T outlier_size(const TrainingData<T>& training, Index response, const Answers<T>& residuals) {
   constexpr T of_spread = T(1e-12);  // residuals below this are errors of the solver
-  const Index count = sample.observations;
+  const Index count = training.observations;
   const Index room = count + max_lanes;
   const Array<T> sizes(2 * room);
   T total = 0, weight = 0;
-  for (Index i = 0, kept = 0; i < sample.rows(); ++i) {
-    if (sample.weight(i) == 0) continue;
+  for (Index i = 0, kept = 0; i < training.rows(); ++i) {
+    if (training.weight(i) == 0) continue;
     total += sizes[kept++] = std::abs(residuals(i, 0));
-    weight += sample.weight(i);
+    weight += training.weight(i);
   }
   const T n = T(count), mean = total / n;
   if (!is_finite(T(4.5) * mean)) return 0;
@@ -42,14 +43,14 @@ T outlier_size(const Sample<T>& sample, Index response, const Answers<T>& residu
       select(sizes.data(), sizes.data() + room, count, count / 2 + 1, T(4.5) * mean, mean, T(1));
   T lower = 0;
   Index below = 0;
-  for (Index i = 0; i < sample.rows(); ++i) {
+  for (Index i = 0; i < training.rows(); ++i) {
     const T size = std::abs(residuals(i, 0));
-    const bool counts = (size < upper) & (sample.weight(i) > 0);
+    const bool counts = (size < upper) & (training.weight(i) > 0);
     below += Index{counts};
     lower = std::max(lower, size * T(counts));
   }
   const T size = 6 * (2 * below == count ? (lower + upper) / 2 : upper);
-  const auto [centre, spread] = sample.responses[response];
+  const auto [centre, spread] = training.responses[response];
   const T rounding =
       (of_spread * spread + 4 * epsilon<T> * std::abs(centre)) * std::sqrt(weight / n);
   return size > rounding ? size : 0;
@@ -59,11 +60,11 @@ T outlier_size(const Sample<T>& sample, Index response, const Answers<T>& residu
 template <class T>
 std::shared_ptr<const Smoother<T>> reweighted(std::shared_ptr<const Smoother<T>> smoother,
                                               int iterations) {
-  const Sample<T>& sample = smoother->weights().sample;
+  const TrainingData<T>& training = smoother->weights().training;
   const Range response = smoother->weights().responses;
   for (int pass = 0; pass < iterations; ++pass) {
     Answers<T> factors = scaled_residuals(*smoother);
-    const T size = outlier_size(sample, response.begin, factors);
+    const T size = outlier_size(training, response.begin, factors);
     if (size == 0) break;
     for (T& factor : std::span(factors.col(0), factors.col(1))) {
       const T u = std::min(std::abs(factor) / size, T(1));
@@ -81,25 +82,25 @@ std::shared_ptr<const Smoother<T>> reweighted(std::shared_ptr<const Smoother<T>>
 template <class T>
 Columns<T> pseudo_values(const Smoother<T>& robust) {
   const Weights<T>& weights = robust.weights();
-  const Sample<T>& sample = weights.sample;
+  const TrainingData<T>& training = weights.training;
   const Index r = weights.responses.begin;
   const Answers<T> residuals = scaled_residuals(robust);
-  const T size = outlier_size(sample, r, residuals);
+  const T size = outlier_size(training, r, residuals);
 
   T slope = 0;
-  for (Index i = 0; i < sample.rows(); ++i) {
+  for (Index i = 0; i < training.rows(); ++i) {
     if (weights[i] > 0) {
       slope += (size > 0 ? 1 - 5 * std::pow(residuals(i, 0) / size, T(2)) : 1) *
                std::sqrt(weights.robustness(i));
     }
   }
   Columns<T> values;
-  T* out = values.allocate(sample.rows(), 1);
-  for (Index i = 0; i < sample.rows(); ++i) {
-    out[i] = sample.y(i, r) - sample.responses[r].centre;
-    if (sample.weight(i) > 0) {
-      out[i] += residuals(i, 0) / std::sqrt(sample.weight(i)) *
-                (weights.robustness(i) * T(sample.observations) / slope - 1);
+  T* out = values.allocate(training.rows(), 1);
+  for (Index i = 0; i < training.rows(); ++i) {
+    out[i] = training.y(i, r) - training.responses[r].centre;
+    if (training.weight(i) > 0) {
+      out[i] += residuals(i, 0) / std::sqrt(training.weight(i)) *
+                (weights.robustness(i) * T(training.observations) / slope - 1);
     }
   }
   return values;

@@ -15,20 +15,20 @@ class Scores {
   List<T> rss;
 
   explicit Scores(const Smoother<T>& smoother)
-      : leverage(smoother.weights().sample.rows()),
+      : leverage(smoother.weights().training.rows()),
         rss(smoother.weights().responses.size()),
         smoother_(smoother),
         weights_(smoother.weights()),
-        sample_(weights_.sample),
+        training_(weights_.training),
         fitted_(smoother.at_rows({.leverage = true})) {
-    for (Index i = 0; i < sample_.rows(); ++i) {
+    for (Index i = 0; i < training_.rows(); ++i) {
       leverage[i] = weights_[i] > 0 ? weights_[i] * fitted_(i, rss.size()) : 0;
       trace += leverage[i];
       observations += weights_[i] > 0 ? 1 : 0;
     }
     for (Index r = 0; r < rss.size(); ++r) {
       T total = 0;
-      for (Index i = 0; i < sample_.rows(); ++i) {
+      for (Index i = 0; i < training_.rows(); ++i) {
         total += weights_[i] > 0 ? squared(i, r, centred(i, r) - fitted_(i, r)) : 0;
       }
       rss[r] = total;
@@ -62,21 +62,21 @@ class Scores {
     List<T> press(rss.size()), residuals(rss.size());
     const auto dominates = [&](Index row) { return leverage[row] > highest_leverage; };
     bool any = false;
-    for (Index i = 0; i < sample_.rows(); ++i) {
+    for (Index i = 0; i < training_.rows(); ++i) {
       any = any || dominates(i);
       for (Index r = 0; r < press.size() && weights_[i] > 0 && !dominates(i); ++r) {
         press[r] += squared(i, r, (centred(i, r) - fitted_(i, r)) / (1 - leverage[i]));
       }
     }
     if (!any) return press;
-    const Job<T> job = smoother_.site_job({});
-    const Sites<T>& sites = sample_.sites();
-    Stiff<T> stiff(job);
-    for (Index i = 0; i < sample_.rows(); ++i) {
-      const Index row = sites.order()[i];
+    const Job<T> job = smoother_.point_job({});
+    const SortedPoints<T>& points = training_.points();
+    StiffSolver<T> stiff(job);
+    for (Index i = 0; i < training_.rows(); ++i) {
+      const Index row = points.order()[i];
       if (!dominates(row)) continue;
       for (Index r = 0; r < press.size(); ++r) residuals[r] = centred(row, r);
-      stiff.leave_out(sites.site(i), weights_[row], residuals.data());
+      stiff.leave_out(points.point(i), weights_[row], residuals.data());
       for (Index r = 0; r < press.size(); ++r) press[r] += squared(row, r, residuals[r]);
     }
     return press;
@@ -84,7 +84,7 @@ class Scores {
 
   const Smoother<T>& smoother_;
   const Weights<T>& weights_;
-  const Sample<T>& sample_;
+  const TrainingData<T>& training_;
   Answers<T> fitted_;
   Lazy<List<T>> press_;
 };

@@ -1,16 +1,16 @@
 // A sample with its weights and bandwidth: takes queries in any order and picks their path.
 #pragma once
 
-#include "lsq/local/paths/curve.hpp"
-#include "lsq/local/paths/exact.hpp"
-#include "lsq/local/paths/tails.hpp"
-#include "lsq/local/paths/transform.hpp"
+#include "lsq/local/cascade.hpp"
+#include "lsq/local/methods/gauss_transform.hpp"
+#include "lsq/local/methods/interpolation.hpp"
+#include "lsq/local/methods/tails.hpp"
 
 namespace lsq::detail::local {
 
 /// A bandwidth in the solver's terms: a radius of `scale`, or of that times a neighbour's distance.
 template <class T>
-struct Reach {
+struct Radius {
   T scale = 1;
   Index neighbours = 0;
 };
@@ -18,13 +18,14 @@ struct Reach {
 template <class T>
 class Smoother {
  public:
-  Smoother(std::shared_ptr<const Weights<T>> weights, const Shape<T>& shape, Reach<T> reach)
-      : weights_(std::move(weights)), sample_(weights_->sample), shape_(shape), reach_(reach) {}
+  Smoother(std::shared_ptr<const Weights<T>> weights, const KernelFunction<T>& shape,
+           Radius<T> reach)
+      : weights_(std::move(weights)), training_(weights_->training), shape_(shape), reach_(reach) {}
 
   /// The same windows under other weights.
   Smoother(const Smoother& other, std::shared_ptr<const Weights<T>> weights)
       : Smoother(std::move(weights), other.shape_, other.reach_) {
-    site_radii_ = other.site_radii_;
+    point_radii_ = other.point_radii_;
   }
 
   [[nodiscard]] const Weights<T>& weights() const { return *weights_; }
@@ -36,38 +37,39 @@ class Smoother {
 
   /// The same at the sample's own rows.
   [[nodiscard]] Answers<T> at_rows(Request request) const {
-    if (transform(job(sample_.records, request)) != nullptr) return at(sample_.records, request);
-    return spread_back(site_job(request), sample_.sites(), sample_.rows());
+    if (transform(job(training_.records, request)) != nullptr)
+      return at(training_.records, request);
+    return spread_back(point_job(request), training_.points(), training_.rows());
   }
 
-  /// A job whose queries are the sites.
-  [[nodiscard]] Job<T> site_job(Request request) const {
-    Job<T> at_sites = with_sites(job(sample_.sites().records(), request));
+  /// A job whose queries are the points.
+  [[nodiscard]] Job<T> point_job(Request request) const {
+    Job<T> at_points = with_points(job(training_.points().records(), request));
     if (reach_.neighbours > 0) {
-      at_sites.radii = site_radii_->get([&] { return radii(at_sites); }).data();
+      at_points.radii = point_radii_->get([&] { return radii(at_points); }).data();
     }
-    return at_sites;
+    return at_points;
   }
 
   [[nodiscard]] Index rank(const Columns<T>& query) const {
     if (!query.is_finite(0)) return 0;
-    Job<T> one = with_sites(job(query, {}));
+    Job<T> one = with_points(job(query, {}));
     const Array<T> radius = radii(one);
     if (reach_.neighbours > 0) one.radii = radius.data();
-    return Stiff<T>(one).rank(0);
+    return StiffSolver<T>(one).rank(0);
   }
 
   [[nodiscard]] Job<T> job(const Columns<T>& queries, Request request) const {
-    return {sample_, *weights_, shape_, request, queries, bounded(reach_.scale)};
+    return {training_, *weights_, shape_, request, queries, bounded(reach_.scale)};
   }
 
  private:
   /// Radii beyond these act as these do, and would overflow.
   static T bounded(T radius) { return radius == 0 ? 0 : std::clamp(radius, T(1e-100), T(1e100)); }
 
-  [[nodiscard]] Job<T> with_sites(Job<T> job) const {
-    job.sites = &sample_.sites();
-    job.masses = &weights_->masses();
+  [[nodiscard]] Job<T> with_points(Job<T> job) const {
+    job.points = &training_.points();
+    job.point_weights = &weights_->point_weights();
     return job;
   }
 
@@ -75,8 +77,8 @@ class Smoother {
   [[nodiscard]] bool is_smooth(Request request) const {
     constexpr Index highest_degree = 4;  // the polynomials on a cell hold no more
     return std::same_as<T, double> && shape_.family == Family::gaussian && reach_.neighbours == 0 &&
-           sample_.is_surface() && sample_.axes.size() <= 2 &&
-           sample_.model.degree <= highest_degree &&
+           training_.is_surface() && training_.axes.size() <= 2 &&
+           training_.model.degree <= highest_degree &&
            request.target != Request::Target::coefficients;
   }
 
@@ -85,9 +87,9 @@ class Smoother {
   [[nodiscard]] bool transform_pays(const Job<T>& job) const {
     constexpr Index rows_on_line = 10000, rows_in_plane = 3000, few_queries = 8, rows_a_cell = 100;
     if (job.queries.rows == 0) return false;
-    if (sample_.axes.size() == 1) return sample_.rows() >= rows_on_line;
-    return sample_.rows() >= rows_in_plane &&
-           (job.queries.rows > few_queries || T(sample_.rows()) > T(rows_a_cell) * job.cells());
+    if (training_.axes.size() == 1) return training_.rows() >= rows_on_line;
+    return training_.rows() >= rows_in_plane &&
+           (job.queries.rows > few_queries || T(training_.rows()) > T(rows_a_cell) * job.cells());
   }
 
   [[nodiscard]] const GaussTransform* transform(const Job<T>& job) const {
@@ -123,10 +125,10 @@ class Smoother {
       if (is_smooth(job.request) && job.queries.cols == 1 && job.queries.rows >= fewest_queries &&
           level < levels) {
         const T radius =
-            std::min(job.fixed_radius / sample_.axes[0].scale, sample_.model.features[0].range);
+            std::min(job.fixed_radius / training_.axes[0].scale, training_.model.features[0].range);
         Answers<T> answers(job.queries.rows, job.outputs());
         job.answers = &answers;
-        Curve curve(job, std::ldexp(radius, -1 - 3 * level));
+        ChebyshevInterpolant curve(job, std::ldexp(radius, -1 - 3 * level));
         const Columns<T> nodes = curve.nodes();
         if (nodes.rows == 0 || nodes.rows > job.queries.rows / 2) return transformed(job);
         curve.fit(nodes, transformed(this->job(nodes, job.request)));
@@ -146,24 +148,24 @@ class Smoother {
         // For a few queries the sort of all rows, which is kept, pays off over later calls.
         const bool many = job.queries.rows >= 16;
         redo(job, fast->answer(job),
-             [&](const Job<T>& rest) { return many ? in_tails(rest) : summed(with_sites(rest)); });
+             [&](const Job<T>& rest) { return many ? in_tails(rest) : summed(with_points(rest)); });
         return answers;
       }
     }
-    return summed(with_sites(job));
+    return summed(with_points(job));
   }
 
   /// What the transform leaves lies in sparse tails, so the bulk of the rows need not be sorted.
   [[nodiscard]] Answers<T> in_tails(Job<T> job) const {
-    if (const std::optional<Sites<T>> sites = tail_sites(job)) {
-      Masses<T> masses = weights_->merged(*sites);
-      masses.total = 2 * T(sample_.rows());  // no weight is above 2
-      job.sites = &*sites;
-      job.masses = &masses;
+    if (const std::optional<SortedPoints<T>> points = tail_points(job)) {
+      PointWeights<T> point_weights = weights_->merged(*points);
+      point_weights.total = 2 * T(training_.rows());  // no weight is above 2
+      job.points = &*points;
+      job.point_weights = &point_weights;
       Answers<T> answers = summed(job);
-      if (!sites->reached_hole()) return answers;
+      if (!points->reached_hole()) return answers;
     }
-    return summed(with_sites(job));
+    return summed(with_points(job));
   }
 
   [[nodiscard]] Answers<T> summed(Job<T> job) const {
@@ -189,21 +191,21 @@ class Smoother {
       answer_sorted(job);
       return answers;
     }
-    const Sites<T> order(job.queries, sample_.axes, sample_.model.predictors == 1, 0);
+    const SortedPoints<T> order(job.queries, training_.axes, training_.model.predictors == 1, 0);
     job.queries = order.records();
     const Array<T> radius = radii(job);
     if (reach_.neighbours > 0) job.radii = radius.data();
     return spread_back(job, order, count);
   }
 
-  /// Answers the job's sorted queries, and gives each row the answer of its site.
-  static Answers<T> spread_back(Job<T> job, const Sites<T>& order, Index rows) {
-    Answers<T> answers(rows, job.outputs()), by_site(order.count(), job.outputs());
-    job.answers = &by_site;
+  /// Answers the job's sorted queries, and gives each row the answer of its point.
+  static Answers<T> spread_back(Job<T> job, const SortedPoints<T>& order, Index rows) {
+    Answers<T> answers(rows, job.outputs()), by_point(order.count(), job.outputs());
+    job.answers = &by_point;
     answer_sorted(job);
     for (Index output = 0; output < answers.cols; ++output) {
       for (Index i = 0; i < rows; ++i) {
-        answers(order.order()[i], output) = by_site(order.site(i), output);
+        answers(order.order()[i], output) = by_point(order.point(i), output);
       }
     }
     return answers;
@@ -214,26 +216,26 @@ class Smoother {
     if (reach_.neighbours == 0) return {};
     constexpr Index task_size = 1024;
     const Index count = job.queries.rows;
-    const Sites<T>& sites = sample_.sites();
+    const SortedPoints<T>& points = training_.points();
     Array<T> out(count);
     parallel_for((count + task_size - 1) / task_size, worth_threads(job, count), [&](Index task) {
       const Range queries{task * task_size, std::min(count, (task + 1) * task_size)};
-      neighbour_distances(sites, sample_.rows(), job.queries, queries, reach_.neighbours,
+      neighbour_distances(points, training_.rows(), job.queries, queries, reach_.neighbours,
                           &out[queries.begin]);
       for (Index q = queries.begin; q < queries.end; ++q) {
         const T k = out[q] * reach_.scale;
         out[q] =
-            bounded(shape_.family == Family::exponential ? shape_.radius(k) / sample_.unit : k);
+            bounded(shape_.family == Family::exponential ? shape_.radius(k) / training_.unit : k);
       }
     });
     return out;
   }
 
   std::shared_ptr<const Weights<T>> weights_;
-  const Sample<T>& sample_;
-  const Shape<T>& shape_;
-  Reach<T> reach_;
-  std::shared_ptr<Lazy<Array<T>>> site_radii_ = std::make_shared<Lazy<Array<T>>>();
+  const TrainingData<T>& training_;
+  const KernelFunction<T>& shape_;
+  Radius<T> reach_;
+  std::shared_ptr<Lazy<Array<T>>> point_radii_ = std::make_shared<Lazy<Array<T>>>();
   Lazy<GaussTransform> transforms_[2];  ///< without variances, and with
 };
 

@@ -1,0 +1,248 @@
+// Rows of the caller's data, a block at a time: checked, rid of the rows that do not count, and
+// turned into the values of a Layout's variables.
+#pragma once
+
+#include "lsq/detail/dataset.hpp"
+#include "lsq/global/design/design.hpp"
+#include "lsq/global/design/row_checks.hpp"
+
+namespace lsq::detail {
+
+/// What a Reader does about values that are not finite.
+enum class Checks {
+  none,     ///< passes them on
+  quick,    ///< as `all`, but passes on those that are sure to spoil the sums
+  lenient,  ///< as `quick`, but leaves rows out where that fails: for a sample
+  all,      ///< fails, or leaves the row out if it is missing and may be skipped
+};
+
+/// The columns that a call of the basis fills.
+template <int Size>
+Index basis_outputs(const DesignStructure<Size>& structure) {
+  return structure.band > 0 ? structure.band : structure.evaluates() ? structure.coefficients : 0;
+}
+
+/// Rows in a block: as many as the stack holds, or for many columns enough to repay the set-up of
+/// a tile. `stores_columns` says that the working columns are made too.
+template <int Size>
+LSQ_NOINLINE Index block_rows(const DesignStructure<Size>& structure, Index rows,
+                              bool stores_columns) {
+  constexpr Index wide_rows = 192, most_numbers = 1 << 21;
+  const Index working = stores_columns ? round_up(structure.columns() + structure.responses, 4) : 0;
+  const Index read = structure.predictors + structure.responses + 2 + basis_outputs(structure);
+  const Index widest = std::max(working, read);
+  const Index room = working <= Size && read <= 2 * Size + 2
+                         ? block_capacity / widest - max_lanes
+                         : std::min(wide_rows, most_numbers / widest);
+  return std::max(max_lanes, std::min(room / max_lanes * max_lanes, round_up(rows, max_lanes)));
+}
+
+/// A block is padded to a multiple of max_lanes with its last row, at a weight of zero.
+template <class T, int Size>
+class BlockReader {
+ public:
+  LSQ_NOINLINE BlockReader(const Design<T, Size>& design, const Dataset<T>& source, Checks checks,
+                           Index most_rows)
+      : design_(design),
+        data_(source),
+        checks_(checks),
+        stride_(most_rows + max_lanes),
+        room_((source.inputs() + 1 + basis_outputs(design.structure)) * stride_),
+        inputs_(source.inputs()),
+        values_(design.structure.variables.size()) {
+    screens_ = checks == Checks::all ||
+               (checks != Checks::none &&
+                (source.skip_missing || !design.structure.shows_all_predictors()));
+    if (design.structure.band > 0) band_start_.resize(most_rows);
+  }
+
+  /// Reads the next block of the rows before `end`. Returns false when none is left.
+  bool next(Index& position, Index end) {
+    while (position < end) {
+      const Index count = std::min(stride_ - max_lanes, end - position);
+      read(position, count);
+      position += count;
+      if (rows_ > 0) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index padded() const { return round_up(rows_, max_lanes); }
+  [[nodiscard]] Index stride() const { return stride_; }
+  /// The place of row i in the source.
+  [[nodiscard]] Index source_row(Index i) const { return first_ + (compacted_ ? kept_[i] : i); }
+
+  [[nodiscard]] const T* const* values() const { return values_.data(); }
+  [[nodiscard]] const T* roots() const { return column(data_.inputs()); }
+  [[nodiscard]] const T* weights() const {
+    return data_.weighted() ? inputs_[data_.inputs() - 1] : nullptr;
+  }
+  [[nodiscard]] const WeightSummary<T>& weight_summary() const { return weight_summary_; }
+
+  /// Of a banded basis: the first column of each row's band, and the band's values.
+  [[nodiscard]] const Index* band_start() const { return band_start_.data(); }
+  [[nodiscard]] const T* band(Index j) const { return column(data_.inputs() + 1 + j); }
+
+  /// The caller's columns at rows that will soon be read, for prefetching.
+  void look_ahead(Buffer<const T*, 2 * Size>& columns) const {
+    constexpr Index lead = 256;  // rows, which take about as long as a read from memory
+    const Index height = stride_ - max_lanes;
+    const Index row = std::min(first_ + std::max(lead, height), data_.rows() - height);
+    columns.resize(0);
+    for (const InputView<T>* table : {&data_.x, &data_.y, &data_.w}) {
+      if (row <= first_ || table->cols == 0 || table->column(0) == nullptr) continue;
+      for (Index j = 0; j < table->cols; ++j) columns.push_back(table->column(j) + row);
+    }
+  }
+
+  /// Sets the results of the rows with a NaN in x to NaN, where arithmetic may not have, as
+  /// when columns were `left_out`.
+  void mark_missing(T* results, bool left_out) const {
+    if (!left_out && structure().shows_all_predictors()) return;
+    for (Index v = 0; v < data_.x.cols; ++v) {
+      if (all_finite(inputs_[v], padded())) continue;
+      for (Index i = 0; i < rows_; ++i) {
+        if (is_nan(inputs_[v][i])) results[i] = not_a_number<T>;
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] const DesignStructure<Size>& structure() const { return design_.structure; }
+  [[nodiscard]] T* column(Index c) { return room_.data() + c * stride_; }
+  [[nodiscard]] const T* column(Index c) const { return room_.data() + c * stride_; }
+
+  LSQ_NOINLINE void read(Index first, Index count) {
+    first_ = first, rows_ = count, compacted_ = false;
+    locate_inputs();
+    bool finite = true;
+    for (Index c = screens_ ? 0 : data_.inputs() - data_.w.cols; c < data_.inputs(); ++c) {
+      finite = finite && all_finite(inputs_[c], padded(), c < data_.x.cols + data_.y.cols);
+    }
+    weigh();
+    if (!finite || weight_summary_.lightest <= 0) compact();
+    if (rows_ == 0) return;
+    if (structure().evaluates()) evaluate();
+    for (Index v = 0; v < data_.x.cols; ++v) values_[v] = inputs_[v];
+    for (Index r = 0; r < data_.y.cols; ++r) {
+      values_[structure().response_variable(r)] = inputs_[data_.x.cols + r];
+    }
+  }
+
+  /// Points at the caller's memory where it can be used as it is, and at a copy otherwise.
+  void locate_inputs() {
+    Index c = 0;
+    for (const InputView<T>* table : {&data_.x, &data_.y, &data_.w}) {
+      if (table->cols == 0) continue;
+      const bool direct = table->column(0) != nullptr && rows_ == padded();
+      if (!direct) table->read(first_, rows_, column(c), stride_);
+      for (Index j = 0; j < table->cols; ++j, ++c) {
+        inputs_[c] = direct ? table->column(j) + first_ : pad(column(c));
+      }
+    }
+  }
+
+  T* pad(T* values) const {
+    const T last = values[rows_ - 1];
+    for (Index i = 0; i < max_lanes; ++i) values[rows_ + i] = last;
+    return values;
+  }
+
+  LSQ_NOINLINE void weigh() {
+    T* roots = column(data_.inputs());
+    if (data_.weighted()) {
+      weight_summary_ = sqrt_weights(weights(), padded(), roots);
+      if (rows_ < padded() && weight_summary_.lightest > 0) {
+        weight_summary_.log_sum -= static_cast<T>(padded() - rows_) * std::log(weights()[rows_]);
+      }
+    } else {
+      for (Index i = ones_; i < rows_; ++i) roots[i] = 1;
+      ones_ = rows_;
+    }
+    for (Index i = 0; i < max_lanes; ++i) roots[rows_ + i] = 0;
+  }
+
+  /// Checks each row, and keeps those that are complete and have a weight.
+  LSQ_NOINLINE void compact() {
+    const bool strict = checks_ != Checks::lenient;
+    kept_.resize(rows_);
+    for (Index i = 0; i < rows_; ++i) kept_[i] = 1;
+    for (Index c = 0; c < data_.inputs(); ++c) {
+      const T* values = inputs_[c];
+      const char* name = data_.input(c).first->name;
+      if (!all_finite(values, padded())) {
+        for (Index i = 0; i < rows_; ++i) {
+          if (is_finite(values[i])) continue;
+          if (strict) check_value(name, first_ + i, values[i], data_.skip_missing);
+          kept_[i] = 0;
+        }
+      }
+    }
+    Index count = 0;
+    const T* w = weights();
+    for (Index i = 0; i < rows_; ++i) {
+      const bool complete = kept_[i] != 0;
+      if (strict && w != nullptr && w[i] < 0) check_weight(data_.w.name, first_ + i, w[i], false);
+      kept_[count] = i;
+      count += static_cast<Index>(complete & (w == nullptr || w[i] > 0));
+    }
+    rows_ = count, compacted_ = true;
+    if (rows_ == 0) return;
+    for (Index c = 0; c < data_.inputs(); ++c) {
+      T* to = column(c);
+      const T* from = inputs_[c];
+      for (Index i = 0; i < count; ++i) to[i] = from[kept_[i]];
+      inputs_[c] = pad(to);
+      if (c < data_.x.cols + data_.y.cols) checked(to, data_.input(c).first->name);
+    }
+    weigh();
+  }
+
+  void evaluate() {
+    const Index d = data_.x.cols, x_stride = d > 1 ? inputs_[1] - inputs_[0] : stride_;
+    T* out = column(data_.inputs() + 1);
+    design_.call(design_.basis,
+                 {inputs_[0], x_stride, rows_, d, out, stride_, basis_outputs(structure()),
+                  structure().band > 0 ? band_start_.data() : nullptr});
+    for (Index v = d; v < structure().response_variable(0); ++v) {
+      const Index j = structure().variables[v].source;
+      values_[v] = checked(pad(out + j * stride_), "a basis function");
+    }
+    for (Index j = 0; j < structure().band; ++j)
+      checked(pad(out + j * stride_), "a basis function");
+    for (Index i = 0; i < rows_ && structure().band > 0; ++i) {
+      if (band_start_[i] >= 0 && band_start_[i] <= structure().coefficients - structure().band)
+        continue;
+      fail("the band of the basis leaves its columns in row ", source_row(i));
+    }
+  }
+
+  LSQ_NOINLINE const T* checked(const T* values, const char* name) const {
+    if (checks_ != Checks::all || all_finite(values, padded(), true)) return values;
+    for (Index i = 0; i < rows_; ++i) {
+      if (!is_finite(values[i])) fail(name, " is not finite in row ", source_row(i));
+      if (std::abs(values[i]) <= largest_value<T>) continue;
+      fail(name, " is too large in row ", source_row(i), ": the limit is ", largest_value<T>);
+    }
+    return values;
+  }
+
+  const Design<T, Size>& design_;
+  const Dataset<T>& data_;
+  Checks checks_;
+  bool screens_;  ///< whether x and y are looked at
+  Index stride_;
+  BlockBuffer<T> room_;  ///< columns: x, y and w; the roots of w; the basis
+  Buffer<const T*, 2 * Size> inputs_;
+  Buffer<const T*, 2 * Size> values_;
+  Buffer<Index, block_capacity / 4> kept_;
+  Buffer<Index, block_capacity / 4> band_start_;
+  WeightSummary<T> weight_summary_;
+  Index first_ = 0;
+  Index rows_ = 0;
+  Index ones_ = 0;  ///< so many roots are 1 already
+  bool compacted_ = false;
+};
+
+}  // namespace lsq::detail

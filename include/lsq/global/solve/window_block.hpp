@@ -1,0 +1,133 @@
+// The rows of all trailing windows that share one row, as working columns in one frame.
+#pragma once
+
+#include "lsq/global/design/dense.hpp"
+#include "lsq/global/solve/normal_equations.hpp"
+
+namespace lsq::detail {
+
+/// The frame is centred on the shared row, so it suits each window whatever the others hold. Its
+/// powers are plain, for those do not mind a scale that is set by a row outside the window.
+template <class T, int Size>
+class WindowBlock {
+ public:
+  using N = DoubleDouble<T>;
+
+  WindowBlock(const Design<T, Size>& design, const Dataset<T>& source, Index window)
+      : design_(design),
+        structure_(design.structure),
+        source_(source),
+        window_(window),
+        stride_(round_up(std::min(2 * window, source.rows()), max_lanes)),
+        block_(design, source, Checks::all, block_rows(structure_, stride_, false)),
+        data_((structure_.variables.size() + 2) * stride_),
+        columns_(2 * width() * stride_) {}
+
+  /// Loads the window that ends at row `last` and those after it. Returns the first row at which
+  /// a window needs a new segment.
+  Index load(Index last, NormalEquations<N, Size>& sums) {
+    first_ = last + 1 - window_;
+    const Index end = std::min(source_.rows(), last + window_);
+    std::fill(data_.begin(), data_.end(), T(0));
+    ColumnStats<T, Size> stats;
+    for (Index position = first_; block_.next(position, end);) {
+      stats.add(structure_, block_);
+      keep_block();
+    }
+    Index shared = last, next = last + 1;
+    while (shared >= first_ && !counts(shared)) --shared;
+    while (next < end && !counts(next)) ++next;
+    empty_ = shared < first_;
+    if (empty_) return next;
+
+    centre_on(shared, stats, sums.standardization);
+    sums.clear(structure_);
+    if (block_.rows() > 0) probe_sensitivity(design_, block_, static_cast<T>(window_), sums);
+    make_working_columns(shared, sums.standardization);
+    return std::min(source_.rows(), shared + window_);
+  }
+
+  /// Whether the window that was loaded has no row that counts.
+  [[nodiscard]] bool empty() const { return empty_; }
+  /// Whether some rows are so far below the scale of the frame that their squares may underflow.
+  [[nodiscard]] bool may_underflow() const { return may_underflow_; }
+  [[nodiscard]] bool counts(Index row) const { return roots()[row - first_] > 0; }
+
+  /// The working columns and responses.
+  [[nodiscard]] Index width() const { return structure_.columns() + structure_.responses; }
+
+  void copy_row(Index row, N* out) const {
+    const T* high = &columns_[row - first_];
+    for (Index j = 0; j < width(); ++j) out[j] = {high[j * stride_], high[(width() + j) * stride_]};
+  }
+
+ private:
+  T* variable(Index v) { return &data_[(v + 2) * stride_]; }
+  [[nodiscard]] const T* roots() const { return data_.data(); }
+  [[nodiscard]] const T* weights() const { return source_.weighted() ? &data_[stride_] : nullptr; }
+
+  void keep_block() {
+    for (Index i = 0; i < block_.rows(); ++i) {
+      const Index at = block_.source_row(i) - first_;
+      data_[at] = block_.roots()[i];
+      if (source_.weighted()) data_[stride_ + at] = block_.weights()[i];
+      for (Index v = 0; v < structure_.variables.size(); ++v)
+        variable(v)[at] = block_.values()[v][i];
+    }
+  }
+
+  void centre_on(Index row, const ColumnStats<T, Size>& stats,
+                 Standardization<T, Size>& standardization) {
+    // Each window also holds a neighbour of the row. So the mean, a better centre, is safe if near.
+    constexpr T steps_away = 1024;  // costs six of the 32 digits at worst
+    const bool inside = !source_.weighted() && row > first_ && row + 1 - first_ < stride_ &&
+                        counts(row - 1) && counts(row + 1);
+    standardization.root_unit = root_unit_for(stats.root_weight);
+    standardization.maps.resize(structure_.variables.size());
+    for (Index v = 0; v < standardization.maps.size(); ++v) {
+      standardization.maps[v] = linear_map(stats.summaries[v], T(0));
+      const T* x = variable(v) + (row - first_);
+      const T step = inside ? std::min(std::abs(x[1] - x[0]), std::abs(x[0] - x[-1])) : 0;
+      if (std::abs(standardization.maps[v].centre - x[0]) > steps_away * step)
+        standardization.maps[v].centre = x[0];
+    }
+    keep_useful_centres(structure_, stats, standardization);
+  }
+
+  void make_working_columns(Index shared, const Standardization<T, Size>& standardization) {
+    // Powers of two by which a column may be small, well short of `vanishing`.
+    constexpr int headroom = 300;
+    const T small = scaled(T(1), -static_cast<int>(headroom / (structure_.degree + 1)));
+    Buffer<const T*, 2 * Size> values;
+    may_underflow_ = false;
+    for (Index v = 0; v < standardization.maps.size(); ++v) {
+      T* x = variable(v);
+      values.push_back(x);
+      for (Index i = 0; i < stride_; ++i) {
+        if (roots()[i] == 0) x[i] = x[shared - first_];
+        const T gap = std::abs(x[i] - standardization.maps[v].centre),
+                root = roots()[i] * standardization.root_unit;
+        may_underflow_ |=
+            (gap > 0 && gap * standardization.maps[v].scale < small) || (root > 0 && root < small);
+      }
+    }
+    Buffer<T, Size> norms(width());
+    make_extended_columns<T, Size>({structure_, standardization, values.data(), stride_, width(),
+                                    columns_.data(), stride_, roots(), weights(),
+                                    &columns_[width() * stride_], norms.data()});
+  }
+
+  const Design<T, Size>& design_;
+  const DesignStructure<Size>& structure_;
+  const Dataset<T>& source_;
+  Index window_;
+  Index stride_;
+  BlockReader<T, Size> block_;
+  Buffer<T, 1> data_;     ///< columns: the roots of w, w, the variables
+  Buffer<T, 1> columns_;  ///< the high parts, then the low
+  Index first_ = 0;
+  bool empty_ = true;
+  bool may_underflow_ = false;
+};
+
+}  // namespace lsq::detail

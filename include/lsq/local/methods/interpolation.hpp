@@ -1,0 +1,148 @@
+// Many queries on a line: the Gaussian's results are smooth, so they are interpolated.
+#pragma once
+
+#include "lsq/detail/parallel.hpp"
+#include "lsq/local/methods/cells.hpp"
+#include "lsq/local/problem/problem.hpp"
+
+namespace lsq::detail::local {
+
+class ChebyshevInterpolant {
+ public:
+  /// Lays cells of the given width where the queries are dense.
+  ChebyshevInterpolant(const Job<double>& job, double width) : job_(job), x_(job.queries.col(0)) {
+    const Index count = job.queries.rows;
+    const Interval<double> span = densest(x_, count, width * static_cast<double>(count / 8));
+    if (width < finest_cell * std::max(-span.low, span.high)) return;
+    cells_ = Cells({span.low - width, span.high + width}, width);
+    slots_ = List<Index>(cells_.count);
+    // A cell pays for its nodes from about step × hits queries. The step is a prime, so that the
+    // sample falls in with no usual pattern.
+    constexpr Index step = 23, hits = 2;
+    for (Index q = 0; q < count; q += step) {
+      Index cell = 0;
+      cells_.locate(Pack<double, 1>(x_[q]), &cell);
+      if (cells_.holds(cell)) ++slots_[cell];
+    }
+    for (Index cell = 0; cell < cells_.count; ++cell) {
+      if (std::exchange(slots_[cell], 0) >= hits) chosen_.push_back(cell);
+    }
+  }
+
+  /// The queries whose answers `fit` needs.
+  [[nodiscard]] Columns<double> nodes() const {
+    Columns<double> nodes;
+    double* x = nodes.allocate(chosen_.size() * cell_terms, 1);
+    for (Index i = 0; i < cell_terms; ++i) {
+      const double offset = cell_node(i) * cells_.width / 2;
+      for (Index c = 0; c < chosen_.size(); ++c) {
+        x[c * cell_terms + i] = cells_.centre(chosen_[c]) + offset;
+      }
+    }
+    return nodes;
+  }
+
+  /// Keeps the cells on which the answers at the nodes lie on a polynomial.
+  void fit(const Columns<double>& nodes, const Answers<double>& answers) {
+    const Index size = job_.outputs() * cell_terms;
+    polynomials_ = Array<double>((chosen_.size() + 1) * size);
+    std::fill_n(polynomials_.data(), size, 0.0);  // slot 0 stands for no polynomial
+    for (Index c = 0; c < chosen_.size(); ++c) {
+      double s[cell_terms];  // where the nodes are after rounding
+      for (Index i = 0; i < cell_terms; ++i) {
+        s[i] = (nodes(c * cell_terms + i, 0) - cells_.centre(chosen_[c])) * 2 / cells_.width;
+      }
+      const Interpolation interpolate(s);
+      bool smooth = true;
+      for (Index output = 0; output < job_.outputs() && smooth; ++output) {
+        double* f = polynomials_.data() + (c + 1) * size + output * cell_terms;
+        std::copy_n(&answers(c * cell_terms, output), cell_terms, f);
+        double least = std::abs(f[0]), most = 0;
+        for (Index i = 0; i < cell_terms; ++i) {
+          smooth = smooth && is_finite(f[i]);
+          least = std::min(least, std::abs(f[i]));
+          most = std::max(most, std::abs(f[i]));
+        }
+        interpolate(f);
+        // The last two Chebyshev coefficients, and the rounding of the largest value.
+        const double error =
+            std::abs(f[15]) / 0x1p14 + std::abs(f[14]) / 0x1p13 + 16 * epsilon<double> * most;
+        smooth = smooth && error < tolerance * (least + unit(output));
+      }
+      if (smooth) slots_[chosen_[c]] = (c + 1) * size;
+    }
+  }
+
+  /// Answers the job's queries. Returns those in no kept cell.
+  [[nodiscard]] List<Index> answer() const {
+    constexpr Index task_size = 1 << 16;
+    const Index count = job_.queries.rows;
+    if (slots_.empty()) return indices({0, count});
+    std::vector<List<Index>> failed(static_cast<std::size_t>((count + task_size - 1) / task_size));
+    parallel_for(std::ssize(failed), true, [&](Index task) {
+      const Range queries{task * task_size, std::min(count, (task + 1) * task_size)};
+      const Index whole = queries.end - queries.size() % max_lanes;
+      vectorised<Evaluate, double>(*this, Range{queries.begin, whole}, failed.data()[task]);
+      Evaluate::run<Pack<double, 1>>(*this, Range{whole, queries.end}, failed.data()[task]);
+    });
+    return joined(failed);
+  }
+
+ private:
+  static constexpr double tolerance = 4e-12;
+
+  /// What an output's error is measured against, besides its own size.
+  [[nodiscard]] double unit(Index output) const {
+    if (output >= job_.values()) return 0;
+    const double per_length = job_.training.axes[0].scale / job_.fixed_radius;
+    return job_.weights.spread(output) *
+           (job_.request.target == Request::Target::value ? 1 : per_length);
+  }
+
+  struct Evaluate {
+    template <class P>
+    LSQ_INLINE static void run(const ChebyshevInterpolant& curve, Range queries,
+                               List<Index>& failed) {
+      const Cells cells = curve.cells_;
+      const Index* slots = curve.slots_.data();
+      const Index outputs = curve.job_.outputs(), count = curve.job_.queries.rows;
+      double* answers = curve.job_.answers->col(0);
+      for (Index q = queries.begin; q < queries.end; q += P::size) {
+        Index slot[std::size_t{P::size}];
+        const Powers<P> powers(cells.locate(P::load(curve.x_ + q), slot));
+        bool all = true;
+        LSQ_UNROLL
+        for (Index& cell : slot) {
+          cell = cells.holds(cell) ? slots[cell] : 0;
+          all &= cell != 0;
+        }
+        for (Index output = 0; output < outputs; ++output) {
+          const double* polynomials = curve.polynomials_.data() + output * cell_terms;
+          P terms[std::size_t{P::size}];
+          LSQ_UNROLL
+          for (int lane = 0; lane < P::size; ++lane) {
+            const double* f = polynomials + slot[lane];
+            P total = P::load(f + cell_terms - P::size);
+            LSQ_UNROLL
+            for (Index m = cell_terms - 2 * P::size; m >= 0; m -= P::size) {
+              total = mul_add(total, powers.step(lane), P::load(f + m));
+            }
+            terms[lane] = total * powers.of(lane);
+          }
+          sum_each(terms).store(answers + output * count + q);
+        }
+        for (int lane = 0; lane < P::size && !all; ++lane) {
+          if (slot[lane] == 0) failed.push_back(q + lane);
+        }
+      }
+    }
+  };
+
+  const Job<double>& job_;
+  const double* x_;
+  Cells cells_;
+  List<Index> slots_, chosen_;
+  Array<double> polynomials_;
+};
+
+}  // namespace lsq::detail::local

@@ -1,0 +1,288 @@
+// The solve that always works: in gaps, on ties, on grids and far from the data.
+//
+// It forms the equivalent kernel lᵢ on the few points that matter, in extended precision, and takes
+// every result from that. In the eliminated basis N, with pivot weights Wⱼ and Mᵢⱼ = Nᵢⱼ·wᵢ/Wⱼ,
+// the normal equations read MᵀN·γ = Mᵀy, and l = M·z where NᵀM·z = r.
+#pragma once
+
+#include "lsq/local/index/kth_neighbour.hpp"
+#include "lsq/local/problem/problem.hpp"
+
+namespace lsq::detail::local {
+
+template <class T>
+class StiffSolver {
+ public:
+  /// A row to be taken out of its point, for leave-one-out.
+  struct LeftOut {
+    Index point = -1;
+    T weight = 0;
+  };
+
+  explicit StiffSolver(const Job<T>& job)
+      : job_(job),
+        points_(*job.points),
+        point_weights_(*job.point_weights),
+        centre_(job.model()),
+        elimination_(job.model()),
+        target_(job.model().monomials.size()) {}
+
+  void answer(Index q) {
+    if (!prepare(q, {})) {
+      for (Index output = 0; output < job_.outputs(); ++output) {
+        job_.answer(q, output) = not_a_number<T>;
+      }
+      return;
+    }
+    const Index k = job_.responses();
+    for (Index target = 0; target < job_.targets(); ++target) {
+      form_kernel(q, target);
+      for (Index r = 0; r < k; ++r) job_.answer(q, target * k + r) = value(r);
+      if (!job_.request.variance) continue;
+      T variance = 0;
+      const T* robustness = job_.weights.point_robustness();
+      for (Index i = 0; i < rows_.size(); ++i) {
+        variance += kernel_[i].hi * (kernel_[i].hi / weight_at(rows_[i])) *
+                    (robustness != nullptr ? robustness[rows_[i]] : 1);
+      }
+      job_.answer(q, job_.values() + target) = variance;
+    }
+    if (job_.request.leverage) job_.answer(q, job_.outputs() - 1) = leverage(q);
+  }
+
+  /// The number of columns that the fit at query q uses.
+  [[nodiscard]] Index rank(Index q) { return prepare(q, {}) ? elimination_.pivots().size() : 0; }
+
+  /// The residuals at point q of a fit without one of its rows, whose centred responses come in.
+  void leave_out(Index q, T weight, T* residuals) {
+    const bool found = prepare(q, {q, weight});
+    if (found) form_kernel(q, 0);
+    const Index own = std::find(rows_.begin(), rows_.end(), q) - rows_.begin();
+    for (Index r = 0; r < job_.responses(); ++r) {
+      T fitted = found ? value(r) : not_a_number<T>;
+      if (own < rows_.size()) {  // the mean of the point moves away from the row
+        fitted +=
+            kernel_[own].hi * (point_weights_.means(q, r) - residuals[r]) * weight / weight_at(q);
+      }
+      residuals[r] -= fitted;
+    }
+  }
+
+ private:
+  using Exact = DoubleDouble<T>;
+
+  [[nodiscard]] T weight_at(Index point) const {
+    return point_weights_.weights(point, 0) - (point == left_out_.point ? left_out_.weight : 0);
+  }
+
+  /// Finds the points that matter and factorises their equations. False if there are none.
+  bool prepare(Index q, LeftOut left_out) {
+    left_out_ = left_out;
+    emptied_ = false;
+    nearest_ = points_.nearest(job_.queries, q, box_);
+    radius_ = job_.radius(q);
+    if (job_.shape.decays() && radius_ > 0) {
+      cover_tail(q);
+    } else {
+      cover_window(q);
+    }
+    if (rows_.empty() || elimination_.pivots().empty()) return false;
+    factorise();
+    return true;
+  }
+
+  [[nodiscard]] T distance_to(Index q, Index count) const {
+    T distance = 0;
+    neighbour_distances(points_, points_.count(), job_.queries, {q, q + 1},
+                        std::min(count, points_.count()), &distance);
+    return distance;
+  }
+
+  /// Takes the kernel's window. One that neighbours set, or that reweighting emptied, grows until
+  /// it holds some weight.
+  void cover_window(Index q) {
+    for (bool first = true;; first = false) {
+      const Index seen = gather(q, radius_ * job_.shape.support);
+      if (!rows_.empty() || (job_.radii == nullptr && !emptied_)) return;
+      if (radius_ > 4 * distance_to(q, points_.count())) return;
+      // Neighbours that all tie at the edge of the window share the weight.
+      const bool on_edge = first && radius_ > 0 && nearest_.key * 2 > radius_;
+      radius_ = on_edge       ? radius_ * T(1.001)
+                : radius_ > 0 ? 2 * radius_
+                              : distance_to(q, 2 * seen + 1);
+      if (radius_ == 0) return;
+    }
+  }
+
+  /// Takes in points until the rank is full and all the rest cannot move the lightest pivot.
+  void cover_tail(Index q) {
+    const Index p = job_.model().active.size();
+    for (T reach = distance_to(q, 2 * p + 4);;) {
+      const Index seen = gather(q, reach);
+      if (seen == points_.count()) return;
+      if (rows_.empty() || elimination_.pivots().size() < p) {
+        reach = std::max(reach * SortedPoints<T>::slack, distance_to(q, 4 * seen + 1));
+        continue;
+      }
+      const T needed =
+          radius_ * job_.shape.cutoff(nearest_.key / radius_, needed_truncation_exponent(reach));
+      if (needed <= reach) return;
+      reach = needed + (needed - nearest_.key) / 64;
+    }
+  }
+
+  /// How far −log K must rise from the nearest point before all the weight is negligible.
+  [[nodiscard]] T needed_truncation_exponent(T reach) {
+    bounds_.assign(target_.size());
+    // Beyond this reach the kernel falls faster than any monomial grows.
+    centre_.bounds(4 * (reach + radius_ * job_.truncation_exponent()), bounds_.data());
+    T depth = 0;
+    for (const auto& [j, row] : elimination_.pivots()) {
+      T largest = 0;
+      for (Index l = 0; l <= j; ++l) {
+        largest += std::abs(elimination_.share(l, j).hi) * bounds_[job_.model().active[l]];
+      }
+      depth = std::max(depth, 2 * std::log(std::min(largest, std::numeric_limits<T>::max())) -
+                                  log_weights_[row]);
+    }
+    return depth + std::log(point_weights_.total / epsilon<T>);
+  }
+
+  /// log K at a point, less that at the nearest. The difference of squares is formed exactly, as
+  /// it is all that tells the points apart for a query far away.
+  [[nodiscard]] Exact exponent(Index q, Index point, T distance) const {
+    Exact squares(0);
+    for (const auto& [column, scale] : points_.axes()) {
+      const T x = points_.records()(point, column), x0 = points_.records()(nearest_.index, column),
+              query = job_.queries(q, column);
+      squares += (Exact(x) - x0) * Exact(scale) *
+                 (((Exact(x) - query) + (Exact(x0) - query)) * Exact(scale));
+    }
+    const T divisor = job_.shape.family == Family::gaussian ? 2 * radius_ : distance + nearest_.key;
+    return divisor == 0 ? Exact(0) : squares / Exact(-divisor) / Exact(radius_);
+  }
+
+  /// Collects and eliminates the weighty points within reach. Returns how many points lie there.
+  Index gather(Index q, T reach) {
+    rows_.clear();
+    factors_.clear();
+    exponents_.clear();
+    log_weights_.clear();
+    points_.enclose(job_.queries, {&q, 1}, box_);
+    points_.near(box_, reach, runs_);
+    Index seen = 0;
+    T extent = 0;
+    for (const Range& run : runs_) {
+      for (Index point = run.begin; point < run.end; ++point) {
+        const T distance = points_.distance(points_.records(), point, job_.queries, q);
+        if (distance > reach * SortedPoints<T>::slack) continue;
+        ++seen;
+        const bool by_logarithm = job_.shape.decays() && radius_ > 0;
+        const T factor =
+            weight_at(point) * (by_logarithm || radius_ == 0 ? 1 : job_.shape(distance / radius_));
+        if (factor <= 0) {
+          emptied_ =
+              emptied_ || (job_.radii == nullptr && job_.weights.reweighted() &&
+                           job_.weights.had_weight(point) && job_.shape(distance / radius_) > 0);
+          continue;
+        }
+        rows_.push_back(point);
+        factors_.push_back(factor);
+        exponents_.push_back(by_logarithm ? exponent(q, point, distance) : Exact(0));
+        log_weights_.push_back(std::log(factor) + exponents_.back().hi);
+        extent = std::max(extent, distance);
+      }
+    }
+    if (rows_.empty()) return seen;
+    const Index heaviest =
+        std::max_element(log_weights_.begin(), log_weights_.end()) - log_weights_.begin();
+    centre_.place(points_.records(), rows_[heaviest], extent);
+    elimination_.reduce(centre_, points_.records(), rows_, log_weights_);
+    return seen;
+  }
+
+  /// Forms M, and the LU factors of NᵀM. That is positive definite but for a scaling of its
+  /// columns, so it needs no pivoting.
+  void factorise() {
+    const auto& pivots = elimination_.pivots();
+    const Index m = rows_.size(), rank = pivots.size();
+    weighted_.assign(m * rank, Exact(0));
+    lu_.assign(rank * rank, Exact(0));
+    for (Index j = 0; j < rank; ++j) {
+      const auto [column, pivot] = pivots[j];
+      for (Index i = 0; i < m; ++i) {
+        if (elimination_.value(i, column).hi == 0) continue;
+        const T ratio =
+            factors_[i] / factors_[pivot] * std::exp((exponents_[i] - exponents_[pivot]).hi);
+        const Exact entry = weighted_[j * m + i] = elimination_.value(i, column) * Exact(ratio);
+        for (Index c = 0; c < rank; ++c) {
+          lu_[c * rank + j] += elimination_.value(i, pivots[c].column) * entry;
+        }
+      }
+    }
+    for (Index j = 0; j < rank; ++j) {
+      for (Index i = j + 1; i < rank; ++i) {
+        const Exact factor = lu_[i * rank + j] = lu_[i * rank + j] / lu_[j * rank + j];
+        for (Index c = j + 1; c < rank; ++c) lu_[i * rank + c] -= factor * lu_[j * rank + c];
+      }
+    }
+  }
+
+  void form_kernel(Index q, Index target) {
+    const auto& pivots = elimination_.pivots();
+    const Index m = rows_.size(), rank = pivots.size();
+    job_.target_rows(centre_, {&q, 1}, target, target_.data(), 1);
+    z_.assign(pivots.size(), Exact(0));
+    for (Index j = 0; j < rank; ++j) {
+      for (Index l = 0; l <= pivots[j].column; ++l) {
+        z_[j] += elimination_.share(l, pivots[j].column) * target_[job_.model().active[l]];
+      }
+      for (Index c = 0; c < j; ++c) z_[j] -= lu_[j * rank + c] * z_[c];
+    }
+    kernel_.assign(rows_.size(), Exact(0));
+    for (Index j = rank - 1; j >= 0; --j) {
+      for (Index c = j + 1; c < rank; ++c) z_[j] -= lu_[j * rank + c] * z_[c];
+      z_[j] = z_[j] / lu_[j * rank + j];
+      for (Index i = 0; i < m; ++i) kernel_[i] += weighted_[j * m + i] * z_[j];
+    }
+  }
+
+  [[nodiscard]] T value(Index response) const {
+    Exact total(0);
+    for (Index i = 0; i < rows_.size(); ++i) {
+      total += kernel_[i] * Exact(point_weights_.means(rows_[i], response));
+    }
+    return total.hi;
+  }
+
+  /// The equivalent kernel at the query's own point, per unit of weight. NaN if it has none.
+  [[nodiscard]] T leverage(Index q) const {
+    for (Index i = 0; i < rows_.size(); ++i) {
+      bool same = true;
+      for (Index j = 0; j < job_.model().predictors && same; ++j) {
+        const T x = job_.queries(q, j);
+        same = std::abs(points_.records()(rows_[i], j) - x) <=
+               (rows_[i] == nearest_.index ? 2 * epsilon<T> * std::abs(x) : 0);
+      }
+      if (same) return kernel_[i].hi / weight_at(rows_[i]);
+    }
+    return not_a_number<T>;
+  }
+
+  const Job<T>& job_;
+  const SortedPoints<T>& points_;
+  const PointWeights<T>& point_weights_;
+  ExpansionCentre<T> centre_;
+  PetersWilkinson<T> elimination_;
+  LeftOut left_out_;
+  bool emptied_ = false;  ///< whether reweighting took all the weight of a point in the window
+  Keyed<T> nearest_{};
+  T radius_ = 0;
+  List<Interval<T>> box_;
+  List<Range> runs_;
+  List<Index> rows_;
+  List<T> factors_, log_weights_, bounds_;  ///< a weight is factor·e^exponent
+  List<Exact> exponents_, target_, weighted_, lu_, z_, kernel_;
+};
+
+}  // namespace lsq::detail::local

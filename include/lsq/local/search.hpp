@@ -1,0 +1,227 @@
+// The search for the bandwidth with the least score.
+//
+// A score often has several minima. So it is scanned on a geometric grid, from a global fit down
+// to interpolation, and every valley that comes near the best is then followed to its floor.
+#pragma once
+
+#include "lsq/local/scores.hpp"
+
+namespace lsq::detail::local {
+
+template <class T>
+class Selection {
+ public:
+  Selection(std::shared_ptr<const Weights<T>> weights, const KernelFunction<T>& shape,
+            const BandwidthSpec& spec)
+      : weights_(std::move(weights)),
+        training_(weights_->training),
+        shape_(shape),
+        criterion_(spec.criterion),
+        counting_(spec.kind == BandwidthSpec::Kind::neighbours),
+        guarded_(spec.guarded) {}
+
+  [[nodiscard]] LSQ_COLD Radius<T> best() {
+    scan();
+    constexpr T deepest = T(0.3);  // how far a floor may lie below its steps, in log score
+    constexpr int most_valleys = 4;
+    List<Keyed<T>> valleys;
+    for (Index i = 1; i + 1 < grid_.size(); ++i) {
+      const T score = grid_[i].score;
+      if (score < grid_[i - 1].score - noise && score <= grid_[i + 1].score) {
+        valleys.push_back({score, i});
+      }
+    }
+    List<Keyed<T>> spare = valleys;
+    sort_by_key(valleys.data(), spare.data(), valleys.size());
+    for (Index v = 0; v < std::min<Index>(valleys.size(), most_valleys); ++v) {
+      const Index i = valleys[v].index;
+      const T walls = std::max(grid_[i - 1].score, grid_[i + 1].score) - grid_[i].score;
+      if (grid_[i].score - std::min(walls, deepest) > best_.score) continue;
+      counting_ ? refine_integer(grid_[i + 1].size, grid_[i - 1].size)
+                : brent_minimize(grid_[i + 1], grid_[i], grid_[i - 1]);
+    }
+    if (!guarded_ || !is_oversmoothed()) return reach(best_.size);
+    return Selection(weights_, shape_, {.criterion = Criterion::aicc}).best();
+  }
+
+ private:
+  /// Differences of log score that rounding may cause. The wider bandwidth wins such a tie.
+  static constexpr T noise = T(1e-13);
+  static constexpr T undefined = T(1e30);
+
+  struct Trial {
+    T size = 0;               ///< the log of the radius, or the number of neighbours
+    T score = 2 * undefined;  ///< the mean log score of the responses
+    T trace = 0;
+    T aicc = undefined;  ///< the mean of the responses
+  };
+
+  [[nodiscard]] Radius<T> reach(T size) const {
+    return counting_ ? Radius<T>{1, static_cast<Index>(size)} : Radius<T>{std::exp(size), 0};
+  }
+
+  LSQ_COLD Trial attempt(T size) {
+    constexpr T exact = T(1e-22);  // a score below this is rounding error
+    const Smoother<T> smoother(weights_, shape_, reach(size));
+    const Scores<T> scores(smoother);
+    Trial trial{size, 0, scores.trace};
+    // Without a degree of freedom left, the residuals are rounding errors too.
+    const bool defined =
+        criterion_ == Criterion::loo_cv || scores.observations - scores.trace >= T(0.5);
+    for (Index r = 0; r < scores.rss.size() && trial.score < undefined; ++r) {
+      const T score = scores.score(criterion_, r);
+      trial.score = defined && is_finite(score)
+                        ? trial.score + std::log(std::max(score, exact)) / T(scores.rss.size())
+                        : undefined;
+    }
+    if (guarded_ && scores.trace < scores.observations - 2) {
+      trial.aicc = 0;
+      for (Index r = 0; r < scores.rss.size(); ++r) {
+        trial.aicc +=
+            std::log(std::max(scores.score(Criterion::aicc, r), exact)) / T(scores.rss.size());
+      }
+    }
+    if (trial.score < best_.score - noise) best_ = trial;
+    return trial;
+  }
+
+  /// Whether a narrower step has an AICc lower by more than chance could make it.
+  [[nodiscard]] bool is_oversmoothed() const {
+    const T decisive = T(0.01) + 20 / T(training_.observations);  // AICc here is per row
+    return std::any_of(grid_.begin(), grid_.end(), [&](const Trial& step) {
+      return step.size < best_.size && step.aicc < best_.aicc - decisive;
+    });
+  }
+
+  LSQ_COLD void scan() {
+    // A compact kernel's score has a kink wherever a row enters a window, which shows in few rows.
+    constexpr Index few_rows = 400;
+    const bool few = training_.rows() <= few_rows, rough = few && (counting_ || !shape_.decays());
+    const T steps_an_octave = rough ? 16 : shape_.decays() && !few ? 2 : 4;
+    const T step = std::numbers::ln2_v<T> / steps_an_octave;
+    const T top =
+        counting_ ? T(training_.rows()) : std::log(T(8) * std::sqrt(T(training_.axes.size())));
+    const T bottom = counting_ ? 2 : std::log(T(1e-15));
+    if (!counting_) grid_.push_back(attempt(top + std::log(T(128))));  // a global fit, in effect
+    for (T size = top; size >= bottom || grid_.empty();) {
+      grid_.push_back(attempt(size));
+      while (skip_ahead(size)) size = grid_.back().size;
+      if (is_near_interpolation()) break;
+      if (!counting_) {
+        size -= size > 0 ? std::max(step, std::numbers::ln2_v<T> / 2) : step;
+      } else {
+        size = rough ? size - 1 : std::min(size - 1, std::round(size * std::exp(-step)));
+      }
+    }
+  }
+
+  /// Well below the best bandwidth, the score of many rows rises in proportion to the trace, unless
+  /// finer structure comes into view. Adds a step four times narrower if it shows none.
+  LSQ_COLD bool skip_ahead(T size) {
+    constexpr Index many_rows = 20000;
+    constexpr T proportional = T(0.9);
+    const Trial last = grid_.back();
+    if (training_.rows() < many_rows || last.trace < 8 * best_.trace || last.score >= undefined ||
+        is_near_interpolation()) {
+      return false;
+    }
+    const Trial best = best_, next = attempt(counting_ ? std::max(T(2), std::round(size / 4))
+                                                       : size - std::log(T(4)));
+    const auto slope = [&](const Trial& trial) {
+      return (trial.score - best.score) / (trial.trace - best.trace);
+    };
+    if (next.trace < 2 * last.trace || slope(next) < proportional * slope(last)) return false;
+    grid_.push_back(next);
+    return true;
+  }
+
+  /// Whether the fit is so near interpolation that a narrower one cannot be better.
+  [[nodiscard]] bool is_near_interpolation() const {
+    if (grid_.size() < 3) return false;
+    const Trial &last = grid_.back(), &before = grid_[grid_.size() - 2];
+    const T share = last.trace / T(distinct_points());
+    const bool worsening = last.score >= before.score && last.score > best_.score + T(0.05);
+    const bool settled = std::abs(last.score - before.score) <= noise;
+    return (share > T(0.5) && worsening) || (share > T(0.999) && settled) ||
+           (last.score >= undefined && best_.score < undefined) || best_.score < std::log(T(2e-22));
+  }
+
+  /// The trace that a fit reaches when it interpolates.
+  [[nodiscard]] Index distinct_points() const {
+    return distinct_.get([&] {
+      const SortedPoints<T>& points = training_.points();
+      const Columns<T>& point_weights = weights_->point_weights().weights;
+      List<T> hashes;  // a projection on which distinct records rarely meet
+      for (Index i = 0; i < points.count(); ++i) {
+        T hash = 0;
+        for (Index j = 0; j < training_.model.predictors; ++j) {
+          const Interval<T> extent = training_.extents[j];
+          hash =
+              hash * std::numbers::egamma_v<T> +
+              (extent.length() > 0 ? (points.records()(i, j) - extent.low) / extent.length() : 0);
+        }
+        if (point_weights(i, 0) > 0) hashes.push_back(hash);
+      }
+      const Array<Keyed<T>> order = sorted(hashes.data(), hashes.size());
+      Index count = 1;
+      for (Index i = 1; i < hashes.size(); ++i) count += order[i - 1] < order[i] ? 1 : 0;
+      return count;
+    });
+  }
+
+  /// Narrows a bracket by parabolas, and by golden sections where those do not shrink it.
+  LSQ_COLD void brent_minimize(Trial low, Trial middle, Trial high) {
+    constexpr T precision = T(5e-8);  // in log radius: the score is flat to rounding within this
+    constexpr T golden = 2 - std::numbers::phi_v<T>;
+    Trial second = low.score < high.score ? low : high, third = low.score < high.score ? high : low;
+    for (T allowed = high.size - low.size, last = allowed; high.size - low.size > 4 * precision;) {
+      const T a = second.size - middle.size, b = third.size - middle.size;
+      const T fa = (second.score - middle.score) * b, fb = (third.score - middle.score) * a;
+      T move = fa == fb ? allowed : (fa * b - fb * a) / (2 * (fa - fb));
+      const bool inside = middle.size + move > low.size && middle.size + move < high.size;
+      if (inside && std::abs(move) < precision) return;
+      if (!inside || std::abs(move) >= allowed / 2) {
+        move = golden * ((high.size - middle.size > middle.size - low.size ? high.size : low.size) -
+                         middle.size);
+      }
+      allowed = std::exchange(last, std::abs(move));
+      const Trial trial = attempt(middle.size + move);
+      if (trial.score < middle.score) {
+        if (trial.score < best_.score) best_ = trial;
+        (move > 0 ? low : high) = middle;
+        third = std::exchange(second, std::exchange(middle, trial));
+      } else {
+        (move > 0 ? high : low) = trial;
+        if (trial.score < third.score) {
+          third = trial.score < second.score ? std::exchange(second, trial) : trial;
+        }
+      }
+    }
+  }
+
+  /// Tries ever closer numbers of neighbours around the best between two.
+  LSQ_COLD void refine_integer(T low, T high) {
+    constexpr T teeth = 16;
+    while (high - low > 2) {
+      const T step = std::ceil((high - low) / teeth);
+      Trial least;
+      for (T size = high - step; size > low; size -= step) {
+        const Trial trial = attempt(size);
+        if (trial.score < least.score) least = trial;
+      }
+      low = least.size - step;
+      high = least.size + step;
+    }
+  }
+
+  std::shared_ptr<const Weights<T>> weights_;
+  const TrainingData<T>& training_;
+  const KernelFunction<T>& shape_;
+  Criterion criterion_;
+  bool counting_, guarded_;
+  List<Trial> grid_;
+  Trial best_;
+  Lazy<Index> distinct_;
+};
+
+}  // namespace lsq::detail::local
