@@ -16,12 +16,17 @@ if(NOT TARGET Catch2::Catch2WithMain) # v2 may be packaged without it
   add_library(Catch2::Catch2WithMain ALIAS catch_main)
 endif()
 
+# The oracles' arithmetic is not under test, and would take half the time of a sanitized run.
+add_library(test_big STATIC support/big.cpp)
+target_link_libraries(test_big PRIVATE test_support)
+target_compile_options(test_big PRIVATE -O2 -fno-sanitize=all)
+
 # The files of a suite are compiled as one, so that they share the instances of the templates.
 function(add_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 suite "" "FILTER" "SOURCES")
   add_executable(test_${name} ${suite_SOURCES})
   set_target_properties(test_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(test_${name} PRIVATE test_support Catch2::Catch2WithMain)
+  target_link_libraries(test_${name} PRIVATE test_support test_big Catch2::Catch2WithMain)
   add_test(NAME ${name} COMMAND test_${name} ${suite_FILTER})
 endfunction()
 
@@ -34,15 +39,21 @@ else()
     add_suite(${name} SOURCES ${sources})
   endforeach()
 endif()
-# The oracle's arithmetic is not under test, and would take half the time of a sanitized run.
-set_source_files_properties(local/big.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 
 add_suite(threads SOURCES threads/global.cpp threads/local.cpp)
 target_link_libraries(test_threads PRIVATE
   Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
-add_suite(fast_math FILTER "[fast-math]" SOURCES basis/values.cpp global/nist.cpp local/reference.cpp)
+# Every file with a case that is tagged [fast-math].
+file(GLOB candidates CONFIGURE_DEPENDS basis/*.cpp detail/*.cpp global/*.cpp local/*.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${candidates})
+foreach(source IN LISTS candidates)
+  file(STRINGS ${source} tagged REGEX "\\[fast-math\\]")
+  if(tagged)
+    list(APPEND fast_math_sources ${source})
+  endif()
+endforeach()
+add_suite(fast_math FILTER "[fast-math]" SOURCES ${fast_math_sources})
 target_compile_options(test_fast_math PRIVATE -Ofast -march=native
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>) # in its own AVX-512 header
 target_link_options(test_fast_math PRIVATE -Ofast)

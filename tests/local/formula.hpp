@@ -4,9 +4,9 @@
 
 #include <functional>
 
-#include "local/big.hpp"
 #include "lsq/basis.hpp"
 #include "lsq/loess.hpp"
+#include "support/big.hpp"
 #include "support/data.hpp"
 
 namespace test {

@@ -1,4 +1,4 @@
-#include "local/big.hpp"
+#include "support/big.hpp"
 
 #include <algorithm>
 
