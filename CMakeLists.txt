@@ -19,6 +19,8 @@ endif()
 add_library(lsq INTERFACE)
 add_library(lsq::lsq ALIAS lsq)
 target_compile_features(lsq INTERFACE cxx_std_20)
+# The headers are in UTF-8, which MSVC would otherwise read in the machine's code page.
+target_compile_options(lsq INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,MSVC>:/utf-8>)
 target_link_libraries(lsq INTERFACE Eigen3::Eigen)
 target_include_directories(lsq INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -1,6 +1,8 @@
 // Every basis, and `design_matrix`.
 #pragma once
 
+#include "lsq/detail/push_macros.inc"
+
 #include "lsq/basis/bspline.hpp"
 #include "lsq/basis/chebyshev.hpp"
 #include "lsq/basis/concat.hpp"
@@ -14,3 +16,5 @@
 #include "lsq/basis/polynomial.hpp"
 #include "lsq/basis/rbf.hpp"
 #include "lsq/basis/tensor.hpp"
+
+#include "lsq/detail/pop_macros.inc"

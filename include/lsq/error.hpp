@@ -1,6 +1,8 @@
 // How lsq reports misuse.
 #pragma once
 
+#include "lsq/detail/push_macros.inc"
+
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -47,3 +49,5 @@ inline ErrorHandler set_error_handler(ErrorHandler handler) {
 }
 
 }  // namespace lsq
+
+#include "lsq/detail/pop_macros.inc"

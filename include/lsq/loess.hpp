@@ -1,6 +1,8 @@
 // R's lowess and loess, as settings of lwr.
 #pragma once
 
+#include "lsq/detail/push_macros.inc"
+
 #include "lsq/lwr.hpp"
 
 namespace lsq {
@@ -41,3 +43,5 @@ template <Data X, Data Y>
 }
 
 }  // namespace lsq
+
+#include "lsq/detail/pop_macros.inc"

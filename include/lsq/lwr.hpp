@@ -1,6 +1,8 @@
 // Locally weighted regression: at each query, ŵ = (XᵀWX)⁻¹XᵀWy with W from a kernel.
 #pragma once
 
+#include "lsq/detail/push_macros.inc"
+
 #include "lsq/local/fit.hpp"
 
 namespace lsq {
@@ -74,3 +76,5 @@ requires(!Data<B>) [[nodiscard]] auto lwr(B basis, X&& x, Y&& y, const LocalOpti
 }
 
 }  // namespace lsq
+
+#include "lsq/detail/pop_macros.inc"

@@ -3,6 +3,8 @@
 
 #include <mpi.h>
 
+#include "lsq/detail/push_macros.inc"
+
 #include <cstdint>
 
 #include "lsq/ols.hpp"
@@ -127,3 +129,5 @@ void all_reduce(Accumulator<B, Scalar, Responses, Predictors>& accumulator, MPI_
 }
 
 }  // namespace lsq
+
+#include "lsq/detail/pop_macros.inc"

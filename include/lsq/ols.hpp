@@ -1,6 +1,8 @@
 // Least squares over a basis: θ = (XᵀWX)⁻¹XᵀWY, where row i of X holds the basis functions at xᵢ.
 #pragma once
 
+#include "lsq/detail/push_macros.inc"
+
 #include "lsq/global/accumulator.hpp"
 #include "lsq/global/fit.hpp"
 #include "lsq/global/rolling.hpp"
@@ -84,3 +86,5 @@ template <Data X, Data Y, Data W>
 }
 
 }  // namespace lsq
+
+#include "lsq/detail/pop_macros.inc"

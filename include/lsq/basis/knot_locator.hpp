@@ -58,11 +58,7 @@ class KnotLocator {
 
   /// All ones or all zeros, hidden from clang, which would make a branch of it.
   LSQ_INLINE static Index mask(bool condition) {
-    Index bits = condition ? -1 : 0;
-#if defined(__GNUC__)
-    asm("" : "+r"(bits));
-#endif
-    return bits;
+    return integer_barrier<Index>(condition ? -1 : 0);
   }
 
   double origin_ = 0;

@@ -59,7 +59,8 @@ template <Data X, class T = detail::Working<detail::ScalarOf<X>>>
   std::sort(values.begin(), values.end());
   std::vector<T> knots(static_cast<std::size_t>(degree + 1), values.front());
   for (Index k = 1; k <= intervals; ++k) {
-    const Index position = k * (std::ssize(values) - 1), rest = position % intervals;
+    const std::int64_t position = std::int64_t{k} * (std::ssize(values) - 1),
+                       rest = position % intervals;
     const T* below = values.data() + position / intervals;
     const T share = static_cast<T>(rest) / static_cast<T>(intervals);
     const T quantile = rest == 0 ? *below : *below + share * (below[1] - *below);

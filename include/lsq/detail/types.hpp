@@ -44,18 +44,10 @@ inline constexpr T epsilon = std::numeric_limits<T>::epsilon();
 template <class T>
 inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
 
-/// Hides a value from the optimiser, which under -ffast-math would assume that it is finite.
-template <class Bits>
-Bits integer_barrier(Bits bits) {
-#if defined(__GNUC__) && __FINITE_MATH_ONLY__
-  asm("" : "+r"(bits));
-#endif
-  return bits;
-}
-
 /// The bits of |x|, which order as the values do, with NaN above infinity.
 inline std::uint64_t magnitude_bits(double x) {
-  return integer_barrier(std::bit_cast<std::uint64_t>(x)) & ~(std::uint64_t{1} << 63);
+  const auto bits = std::bit_cast<std::uint64_t>(x);
+  return (assumes_finite ? integer_barrier(bits) : bits) & ~(std::uint64_t{1} << 63);
 }
 
 inline constexpr std::uint64_t infinity_bits = std::uint64_t{0x7ff} << 52;

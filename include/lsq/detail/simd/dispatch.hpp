@@ -7,35 +7,15 @@
 
 #include <atomic>
 
+#include "lsq/detail/simd/cpu.hpp"
 #include "lsq/detail/simd/pack.hpp"
 
 namespace lsq::detail {
 
-/// Starts to load a cache line, into the cache of this level.
-template <int Level = 1>
-LSQ_INLINE void prefetch([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
-  __builtin_prefetch(address, 0, 4 - Level);
-#endif
-}
-
-enum class InstructionSet { baseline, avx2, avx512 };
-
-inline InstructionSet widest_instruction_set() {
-#if defined(LSQ_AVX2)
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
-    return InstructionSet::avx512;
-  }
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return InstructionSet::avx2;
-#endif
-  return InstructionSet::baseline;
-}
-
 /// The instance that `vectorised` runs. Tests and benchmarks lower it.
 inline std::atomic<InstructionSet> instruction_set{widest_instruction_set()};
 
-#if defined(__GNUC__)
+#if defined(LSQ_GNU_EXTENSIONS)
 template <class T>
 using BaselinePack = Pack<T, std::same_as<T, double> ? 2 : 1>;
 #else

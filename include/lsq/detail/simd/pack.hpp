@@ -16,7 +16,7 @@ template <class T, int N>
 struct Pack {
   using Scalar = T;
   static constexpr int size = N;
-  static constexpr int registers = N == 8 ? 32 : 16;
+  static constexpr int registers = N == 8 ? 32 : lanes::baseline_registers;
   /// Whether `fused` is one instruction.
   static constexpr bool fuses = std::same_as<T, double> && (N > 2 || lanes::baseline_fuses);
 
@@ -113,15 +113,13 @@ struct Pack {
   }
 };
 
+#if defined(LSQ_GNU_EXTENSIONS)
 template <auto Place, class P, int... Lane>
 LSQ_INLINE P shuffle(const P& a, const P& b, std::integer_sequence<int, Lane...> /*lanes*/) {
-#if defined(__clang__)
-  return P::of(__builtin_shufflevector(a.v, b.v, Place(Lane)...));
-#else
-  using Bits = typename lanes::Register<double, P::size>::Bits;
-  return P::of(__builtin_shuffle(a.v, b.v, Bits{Place(Lane)...}));
-#endif
+  using Bits [[maybe_unused]] = typename lanes::Register<double, P::size>::Bits;
+  return P::of(LSQ_SHUFFLE(Bits, a.v, b.v, Place(Lane)...));
 }
+#endif
 
 /// Of the 2N lanes of a followed by b, lane i of the result is the one at Place(i).
 template <auto Place, class P>

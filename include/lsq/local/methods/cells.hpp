@@ -39,11 +39,13 @@ struct Cells {
     constexpr double rounder = 0x1.8p52;  // leaves the nearest integer in the low bits
     const P offset = fp_barrier(x - origin),
             rounded = fp_barrier(mul_add(offset, P(1 / width), P(rounder)));
-    std::memcpy(cells, &rounded.v, sizeof rounded.v);
+    std::uint64_t bits[std::size_t{P::size}];
+    std::memcpy(bits, &rounded.v, sizeof bits);
     LSQ_UNROLL
     for (int i = 0; i < P::size; ++i) {
-      cells[i] = static_cast<Index>(static_cast<std::uint64_t>(cells[i]) -
-                                    std::bit_cast<std::uint64_t>(rounder));
+      const auto cell = static_cast<std::int64_t>(bits[i] - std::bit_cast<std::uint64_t>(rounder));
+      using Limits = std::numeric_limits<Index>;  // a 32-bit Index must not wrap into the cells
+      cells[i] = static_cast<Index>(std::clamp<std::int64_t>(cell, Limits::min(), Limits::max()));
     }
     return fp_barrier(mul_add(fp_barrier(rounded - rounder), P(-width), offset)) * (2 / width);
   }
