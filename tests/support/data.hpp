@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <fstream>
 #include <map>
@@ -121,16 +122,26 @@ inline double spread(const VectorXd& y) {
   return std::sqrt((y.array() - y.mean()).square().mean());
 }
 
-/// The largest |got − want| / max(|want|, floor). A NaN matches only a NaN.
+/// The bits of |x|, read where no optimiser can assume that x is finite.
+inline std::uint64_t size_bits(double x) {
+  const volatile auto bits = std::bit_cast<std::uint64_t>(x);
+  return bits << 1U >> 1U;
+}
+
+/// The largest |got − want| / max(|want|, floor). A NaN matches only a NaN, and an infinity only
+/// itself. The result is never NaN, which std::max would lose.
 inline double error(const MatrixXd& got, const MatrixXd& want, double floor = 0) {
   constexpr double mismatch = 1e300;
+  constexpr std::uint64_t infinity = std::uint64_t{0x7ff} << 52U;
   if (got.rows() != want.rows() || got.cols() != want.cols()) return mismatch;
   double largest = 0;
   for (Index i = 0; i < got.size(); ++i) {
     const double a = got.data()[i], b = want.data()[i];
-    if (lsq::detail::is_nan(a) != lsq::detail::is_nan(b)) return mismatch;
-    if (lsq::detail::is_nan(a) || a == b) continue;
-    largest = std::max(largest, std::abs(a - b) / std::max(std::abs(b), floor));
+    if ((size_bits(a) > infinity) != (size_bits(b) > infinity)) return mismatch;
+    if (size_bits(a) > infinity || a == b) continue;
+    const double relative = std::abs(a - b) / std::max(std::abs(b), floor);
+    if (size_bits(relative) >= infinity) return mismatch;
+    largest = std::max(largest, relative);
   }
   return largest;
 }
