@@ -33,12 +33,15 @@ endfunction()
 if(LSQ_ONE_SUITE) # less work in all, as each solver is compiled once, but for one core
   file(GLOB sources CONFIGURE_DEPENDS basis/*.cpp detail/*.cpp global/*.cpp local/*.cpp)
   add_suite(all SOURCES ${sources})
+  add_test(NAME nist COMMAND test_all [nist])
 else()
   foreach(name basis detail global local)
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
     add_suite(${name} SOURCES ${sources})
   endforeach()
+  add_test(NAME nist COMMAND test_global [nist])
 endif()
+set_tests_properties(nist PROPERTIES SKIP_REGULAR_EXPRESSION "LSQ_NIST is not set")
 
 add_suite(threads SOURCES threads/global.cpp threads/local.cpp)
 target_link_libraries(test_threads PRIVATE

@@ -31,7 +31,7 @@ TEMPLATE_TEST_CASE("Cholesky solves dense and banded systems", "", double,
     factor.solve(b.data(), width);
     double worst = 0;
     for (Index i = 0; i < m * width; ++i) {
-      worst = std::max(worst, std::abs(rounded(b[i] + want[i])));
+      worst = std::max(worst, error(rounded(b[i] + want[i]), 0, 1));
     }
     CHECK(worst < (is_double_double<N> ? 1e-29 : 1e-14));
   });

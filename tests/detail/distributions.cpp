@@ -26,8 +26,8 @@ TEST_CASE("t and F match their closed forms") {
 }
 
 TEST_CASE("A t quantile whose square overflows is that of R") {
-  CHECK(error(t_quantile(0.975, 0.0048), 3.8757937105855082e269) < 1e-9);
-  CHECK(error(t_quantile(0.025, 0.008), -1.9084681959631359e161) < 1e-9);
+  CHECK(error(t_quantile(0.975, 0.0048), 3.8757937105855082e269) < 1e-9);  // qt(0.975, 0.0048)
+  CHECK(error(t_quantile(0.025, 0.008), -1.9084681959631359e161) < 1e-9);  // qt(0.025, 0.008)
   CHECK(std::isinf(t_quantile(0.975, 0.001)));
 }
 

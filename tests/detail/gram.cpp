@@ -1,5 +1,6 @@
 #include "lsq/detail/linalg/syrk.hpp"
 
+#include "support/big.hpp"
 #include "support/catch.hpp"
 #include "support/data.hpp"
 
@@ -7,7 +8,7 @@ namespace test {
 
 TEST_CASE("Gram kernels match plain loops, the exact one to twice the precision") {
   using namespace lsq::detail;
-  using Wide = DoubleDouble<long double>;
+  Big::precision = 8;
   const Index leading = GENERATE(1, 4, 7, 10, 141), extra = GENERATE(0, 1, 6), rows = 256;
   CAPTURE(leading, extra);
   const GramShape shape{leading, leading + extra};
@@ -22,17 +23,17 @@ TEST_CASE("Gram kernels match plain loops, the exact one to twice the precision"
     syrk<false, double>({shape, z, z, rows, rows, plain.data()});
     syrk<true, double>(
         {shape, z, z, rows, rows, high.data(), 0, nullptr, 0, norms.data(), low.data()});
-    long double plain_error = 0, exact_error = 0;
+    double plain_error = 0, exact_error = 0;
     for (Index j = 0; j < shape.columns; ++j) {
       for (Index i = 0; i <= j; ++i) {
         if ((i >= leading && i != j) || (leading > 100 && (i + j) % 13 != 0)) continue;
-        Wide want(0);
-        for (Index r = 0; r < rows; ++r)
-          want += Wide::two_product(z[i * rows + r], z[j * rows + r]);
         const Index at = shape.at(i, j);
-        plain_error = std::max(plain_error, std::abs((want - Wide(plain[at])).hi / want.hi));
-        exact_error = std::max(exact_error, std::abs((want - Wide::two_sum(high[at], low[at])).hi /
-                                                     (norms[i] * norms[j])));
+        REQUIRE(std::isfinite(high[at] + low[at]));  // as a Big must be
+        Big want;
+        for (Index r = 0; r < rows; ++r) want = want + Big(block(r, i)) * Big(block(r, j));
+        const auto missing = static_cast<double>((want - Big(high[at]) - Big(low[at])).value());
+        plain_error = std::max(plain_error, error(plain[at], static_cast<double>(want.value())));
+        exact_error = std::max(exact_error, error(missing, 0, norms[i] * norms[j]));
       }
     }
     CHECK(plain_error < 2e-15);

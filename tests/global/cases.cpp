@@ -1,4 +1,5 @@
-// Ordinary inputs that other libraries get wrong. The line of `six` on 0 … 5 is 9/7 + (31/35)·x.
+// Ordinary inputs that other libraries get wrong. For `six` on 0 … 5, Sxx = Syy = 35/2 and
+// Sxy = 31/2. So its line is 9/7 + (31/35)·x, R² is (31/35)², and ridge adds to Sxx.
 #include "global/formula.hpp"
 #include "support/catch.hpp"
 
@@ -30,9 +31,9 @@ TEST_CASE("Raw powers far from zero") {
   const VectorXd x = sequence(12, 2000), y = ((x.array() - 2005) / 5).pow(6);
   const auto fit = lsq::ols(lsq::polynomial(6), x, y);
   CHECK(fit.rank() == 7);
-  CHECK(error(fit.predict_at(2011), 2.985984) < 1e-13);
+  CHECK(error(fit.predict_at(2011), std::pow(1.2, 6)) < 1e-13);
   CHECK(error(fit.coefficients()[6], std::pow(5, -6)) < 1e-13);
-  CHECK(error(fit.derivative(vec({2010})), vec({1.2})) < 1e-13);
+  CHECK(error(fit.derivative(vec({2010})), vec({1.2})) < 1e-13);  // 6·1⁵/5
 }
 
 TEST_CASE("Data in float are summed in double") {
@@ -79,6 +80,7 @@ TEST_CASE("Rows of zero weight do not count, whatever they hold") {
   for (const double held : {2.0, 1e300}) {
     const auto fit = lsq::wls(lsq::linear(), vec({0, 1, held, 3, 4, 5}), vec({1, 3, held, 5, 4, 6}),
                               vec({1, 1, 0, 1, 0, 1}));
+    // R's summary(lm(six ~ counts, weights = c(1, 1, 0, 1, 0, 1))).
     CHECK(error(fit.coefficients(), vec({1.5762711864, 0.9661016949})) < 1e-10);
     CHECK(fit.degrees_of_freedom() == 2);
     CHECK(error(fit.standard_errors(), vec({0.5399841465, 0.1825479596})) < 1e-9);
@@ -88,6 +90,7 @@ TEST_CASE("Rows of zero weight do not count, whatever they hold") {
 TEST_CASE("The scale of the weights does not matter") {
   for (const double scale : {1.0, 0.01, 1e-300, 1e300}) {
     const auto fit = lsq::wls(lsq::linear(), counts, six, scale * vec({1, 4, 1, 4, 1, 4}));
+    // R's summary(lm(six ~ counts, weights = c(1, 4, 1, 4, 1, 4))).
     CHECK(error(fit.coefficients(), vec({1.8490566038, 0.8396226415})) < 1e-10);
     CHECK(error(fit.standard_errors(), vec({0.6398424512, 0.1959109402})) < 1e-9);
   }
@@ -142,6 +145,7 @@ TEST_CASE("A value that has left the window leaves no trace") {
 TEST_CASE("A spline fits its last knot") {
   const VectorXd x = sequence(9, 0, 0.125), y = x.array().cube();
   const auto fit = lsq::ols(lsq::bspline(3, {0, 0, 0, 0, 0.5, 1, 1, 1, 1}), x, y);
+  // By Marsden's identity, each coefficient of x³ is the product of three knots in a row.
   CHECK(error(fit.coefficients(), vec({0, 0, 0, 0.5, 1}), 1) < 1e-14);
   CHECK(error(fit.predict_at(1), 1) < 1e-14);
 }
@@ -151,6 +155,7 @@ TEST_CASE("A column of rounding noise is left out") {
     for (const Index repeats : {1, 2000}) {
       const VectorXd y = vec({3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8}).replicate(repeats, 1),
                      x = sequence(y.size(), offset);
+      // The columns are orthogonal, and the means of the four phases are 13/3, 13/3, 11/3 and 5.
       const VectorXd want = vec({13, 1, -1, -1, 0}) / 3;
       CHECK(error(lsq::ols(lsq::fourier(2, 4), x, y).coefficients(), want) < 1e-12);
       const auto tenths = lsq::ols(lsq::fourier(2, 0.4), 0.1 * x, y);

@@ -6,8 +6,23 @@
 
 namespace test {
 
-TEST_CASE("NIST: 13 digits in coefficients and 12 in standard errors", "[fast-math]") {
-  if (nist_sets().empty()) WARN("LSQ_NIST is not set, so NIST's data sets are skipped");
+// Only the ctest test `nist` runs this case, and it reports a skip when it sees the warning.
+TEST_CASE("NIST: the folder has all 11 sets, and the generated ones are among them", "[.][nist]") {
+  if (nist_folder().empty()) {
+    WARN("LSQ_NIST is not set");
+    return;
+  }
+  const std::vector<NistSet> sets = nist_sets();
+  CHECK(sets.size() == 11);
+  for (const NistSet& made : generated_sets()) {
+    CHECK(std::any_of(sets.begin(), sets.end(), [&](const NistSet& set) {
+      return set.name == made.name && set.x == made.x && set.y == made.y &&
+             set.coefficients == made.coefficients;
+    }));
+  }
+}
+
+TEST_CASE("NIST: 13 digits in coefficients and 12 in standard errors", "[nist][fast-math]") {
   for_each_instruction_set([] {
     for (const NistSet& set : nist_sets()) {
       INFO(set.name);
@@ -22,7 +37,7 @@ TEST_CASE("NIST: 13 digits in coefficients and 12 in standard errors", "[fast-ma
   });
 }
 
-TEST_CASE("NIST: streamed and merged fits keep 13 digits", "[fast-math]") {
+TEST_CASE("NIST: streamed and merged fits keep 13 digits", "[nist][fast-math]") {
   for (const NistSet& set : nist_sets()) {
     INFO(set.name);
     set.with_basis([&](const auto& basis) {
@@ -40,7 +55,8 @@ TEST_CASE("NIST: streamed and merged fits keep 13 digits", "[fast-math]") {
   }
 }
 
-TEST_CASE("NIST: the design matrices keep their rank, Longley's in float too", "[fast-math]") {
+TEST_CASE("NIST: the design matrices keep their rank, Longley's in float too",
+          "[nist][fast-math]") {
   for (const NistSet& set : nist_sets()) {
     INFO(set.name);
     if (!set.intercept) continue;
@@ -64,7 +80,7 @@ TEST_CASE("Raw powers of years keep their digits, with and without weights", "[f
 }
 
 TEST_CASE("Values that are not finite are caught in any row", "[fast-math]") {
-  const double nan = lsq::detail::not_a_number<double>, infinity = std::strtod("inf", nullptr);
+  const double nan = std::strtod("nan", nullptr), infinity = std::strtod("inf", nullptr);
   for (const Index n : {7, 20'003}) {
     for (const Index row : {Index{0}, n / 2 + 1, n - 1}) {
       Random random(2);

@@ -75,10 +75,10 @@ TEST_CASE("Data that a sample misjudges still meet the standard") {
     const auto fit = lsq::wls(lsq::polynomial(degree), x, y, w);
     const Eigen::ArrayXd room = (1e-13 * want.coefficients.array().abs())
                                     .max((n > 256 ? 1e-10 : 0) * want.standard_errors(n).array());
-    CHECK(((fit.coefficients() - want.coefficients).array().abs() / room).maxCoeff() < 1);
+    CHECK(((fit.coefficients() - want.coefficients).array().abs() < room).all());
     CHECK(error(fit.standard_errors(), want.standard_errors(n)) < 1e-11);
     // A tight cluster far from a tie is ill conditioned, and predictions err by up to 1e-16·κ.
-    const double lost = kind == 3 ? 1e-16 * fit.condition_number() : 0;
+    const double lost = kind == 3 ? 1e-16 * want.condition : 0;
     CHECK(overall_error(fit.predict(x), want.fitted) < 1e-12 + lost);
     CHECK(error(fit.predict_at(x[n / 2 + 11]), want.fitted(n / 2 + 11), 1) < 1e-12);
   }
@@ -104,9 +104,9 @@ TEST_CASE("Errors grow no faster than the square of the condition number, from 1
   for (const double outlier : {1e3, 1e4, 1e5}) {
     x[7] = outlier;
     const auto fit = lsq::ols(lsq::polynomial(3), x, y);
-    const double condition = fit.condition_number();
-    CHECK(error(fit.coefficients(), Formula::polynomial(3, x, y).coefficients) <
-          1e-13 + 1e-29 * condition * condition);
+    const Formula want = Formula::polynomial(3, x, y);
+    CHECK(error(fit.coefficients(), want.coefficients) <
+          1e-13 + 1e-29 * want.condition * want.condition);
   }
 }
 

@@ -110,6 +110,7 @@ TEST_CASE("A summary shows R's numbers, names and aliased terms") {
   };
   const std::string text = lm("mtcars").fit.summary({"wt", "hp", "disp"});
   INFO(text);
+  // The numbers of R's summary(lm(mpg ~ wt + hp + disp, mtcars)).
   CHECK(holds(text, "\nwt               -3.80089       1.066    -3.565   0.00133 **\n"));
   CHECK(holds(text, "Residual standard error: 2.639 on 28 degrees of freedom"));
   CHECK(holds(text, "F-statistic: 44.57 on 3 and 28 degrees of freedom, p-value: 8.65e-11"));
@@ -134,8 +135,8 @@ TEST_CASE("Known variances give absolute errors and normal quantiles") {
   CHECK(error(fit.covariance(), want.inverse) < 1e-12);
   CHECK(error(fit.chi_square(), want.rss(0)) < 1e-12);
   const VectorXd errors = want.inverse.diagonal().cwiseSqrt();
-  CHECK(error(fit.coefficient_intervals().upper, want.coefficients + 1.959963984540054 * errors) <
-        1e-12);
+  const double z = 1.959963984540054;  // R's qnorm(0.975)
+  CHECK(error(fit.coefficient_intervals().upper, want.coefficients + z * errors) < 1e-12);
   const double likelihood = ((w.array() / (2 * std::numbers::pi)).log().sum() - want.rss(0)) / 2;
   CHECK(error(fit.aic(), 6 - 2 * likelihood) < 1e-12);
 }

@@ -35,6 +35,7 @@ struct LocalFormula {
     double value = lsq::detail::not_a_number<double>;
     double variance = lsq::detail::not_a_number<double>;  ///< Σ lᵢ²/wᵢ
     VectorXd kernel{};                                    ///< the lᵢ
+    bool full_rank = false;
   };
 
   /// With X the monomials of x − query, entry `term` of ŵ: 0 is the value, 1 the first slope.
@@ -115,9 +116,10 @@ struct LocalFormula {
       }
     }
     for (std::size_t a = 0; a < p; ++a) system[a][p] = target.data()[a];
-    const std::vector<Big> solution = solve_symmetric(system);
+    const auto [solution, rank] = solve_symmetric(system);
 
     Answer answer{0, 0, VectorXd::Zero(x.rows())};
+    answer.full_rank = rank == p;
     Big value;
     for (std::size_t at = 0; const Index i : used) {
       Big l;
@@ -132,13 +134,17 @@ struct LocalFormula {
   }
 
   /// Gaussian elimination on the upper triangle. A column that cancels to nothing is left out.
-  static std::vector<Big> solve_symmetric(std::vector<std::vector<Big>> system) {
+  /// Returns the solution and the rank.
+  static std::pair<std::vector<Big>, std::size_t> solve_symmetric(
+      std::vector<std::vector<Big>> system) {
     const std::size_t p = system.size();
+    std::size_t rank = 0;
     std::vector<Big> inverses(p), diagonal, solution(p);
     for (std::size_t a = 0; a < p; ++a) diagonal.push_back(system[a][a]);
     for (std::size_t a = 0; a < p; ++a) {
       const long lost = diagonal[a].order() - system[a][a].order();
       if (system[a][a].is_zero() || lost > static_cast<long>(Big::precision) - 5) continue;
+      ++rank;
       inverses[a] = system[a][a].inverse();
       for (std::size_t b = a + 1; b < p; ++b) {
         const Big factor = system[a][b] * inverses[a];
@@ -150,7 +156,7 @@ struct LocalFormula {
       for (std::size_t b = a + 1; b < p; ++b) rest = rest - system[a][b] * solution[b];
       solution[a] = rest * inverses[a];
     }
-    return solution;
+    return {solution, rank};
   }
 };
 

@@ -11,6 +11,7 @@ struct Setting {
   lsq::Bandwidth bandwidth;
   LogKernel kernel = log_gaussian;
   bool weighted = false;
+  bool interpolates = false;  ///< the fit passes through every row, so σ is not defined
 };
 
 /// Asks for values, slopes and errors among `crowd` other queries, which decides the path.
@@ -27,9 +28,11 @@ void check_set(const Awkward& set, int degree, K shape, const Setting& setting, 
   const LocalFormula formula{
       set.x, set.y, setting.kernel, setting.bandwidth.width(), setting.bandwidth.neighbours(), w};
   VectorXd values(m), slopes(m), deviations(m);
+  Eigen::ArrayX<bool> full_rank(m);
   for (Index q = 0; q < m; ++q) {
     const LocalFormula::Answer answer = formula.polynomial(degree, set.queries.row(q));
     values[q] = answer.value;
+    full_rank[q] = answer.full_rank;
     deviations[q] = std::sqrt(answer.variance);
     slopes[q] = degree == 0 || q % 4 != 0 ? 0 * answer.value
                                           : formula.polynomial(degree, set.queries.row(q), 1).value;
@@ -48,13 +51,14 @@ void check_set(const Awkward& set, int degree, K shape, const Setting& setting, 
         lsq::lwr(lsq::polynomial(degree), set.x, set.y, w, lsq::kernel(shape, setting.bandwidth));
     CHECK(error(fit.predict(queries).head(m), values, spread(set.y)) < 1e-10);
     CHECK(error(fit.fitted().head(m / 2), values.head(m / 2), spread(set.y)) < 1e-10);
-    if (fit.degrees_of_freedom() > 1e-6) {
+    if (!setting.interpolates) {
       CHECK(error(fit.standard_errors(queries).head(m) / fit.sigma(), deviations) < 1e-9);
     }
     const VectorXd derivative = fit.derivative(queries);
     for (Index q = 0; q < m; q += 4) {
       CHECK(error(fit.predict_at(set.queries.row(q)), values[q], spread(set.y)) < 1e-10);
-      if (fit.rank_at(set.queries.row(q)) < lsq::polynomial(degree).size(set.x.cols())) continue;
+      if (!full_rank[q]) continue;  // the data do not define the slope
+      CHECK(fit.rank_at(set.queries.row(q)) == lsq::polynomial(degree).size(set.x.cols()));
       CHECK(error(derivative[q], slopes[q], spread(set.y) / jitter) < 1e-10);
     }
   };
@@ -139,7 +143,8 @@ TEST_CASE("grids keep their digits where the heavy rows are collinear") {
     grid.x.array() += offset;
     grid.queries.array() += offset;
     for (int degree = 1; degree <= 2; ++degree) {
-      for (const double k : {0.15, 0.4}) check_set(grid, degree, lsq::Gaussian(), {k}, 0);
+      check_set(grid, degree, lsq::Gaussian(), {.bandwidth = 0.15, .interpolates = true}, 0);
+      check_set(grid, degree, lsq::Gaussian(), {0.4}, 0);
     }
   }
 }

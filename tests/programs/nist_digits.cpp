@@ -8,7 +8,7 @@
 
 int main() {
   using test::MatrixXd;
-  if (test::nist_sets().empty()) {
+  if (test::nist_folder().empty()) {
     std::fputs("Set LSQ_NIST to the folder that holds NIST's data sets.\n", stderr);
     return 1;
   }
