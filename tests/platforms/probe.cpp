@@ -1,8 +1,8 @@
-// The compiler-specific code alone, for settings under which a whole program would not run here.
+// The compiler-specific code alone, for settings that get no whole program.
 #include "lsq/detail/linalg/syrk.hpp"
 
-#if !defined(LSQ_AVX2)
-#error "Every clang and g++ for x86-64 must get the vector code"
+#if !defined(LSQ_AVX2) && !defined(LSQ_NEON)
+#error "Every clang and g++ for x86-64 or aarch64 must get the vector code"
 #endif
 
 template void lsq::detail::syrk<true>(const GramJob<double>&);

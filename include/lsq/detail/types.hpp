@@ -34,6 +34,12 @@ struct Band {
 
 namespace detail {
 
+/// A matrix whose numbers lie column by column, even under EIGEN_DEFAULT_TO_ROW_MAJOR. Eigen wants
+/// a single row to be called row-major, which is the same order.
+template <class T, int Rows, int Cols>
+using ColumnMajor =
+    Eigen::Matrix<T, Rows, Cols, Rows == 1 && Cols != 1 ? Eigen::RowMajor : Eigen::ColMajor>;
+
 /// The type in which data of type `Scalar` are summed.
 template <class Scalar>
 using Working = std::conditional_t<std::same_as<Scalar, long double>, long double, double>;
