@@ -28,7 +28,7 @@ TEST_CASE("The last piece of a spline holds the last knot") {
 }
 
 TEST_CASE("Beyond the end knots the end pieces go on") {
-  const auto bernstein = lsq::bspline(2, {0, 0, 0, 1, 1, 1});  // (1 − x)², 2x(1 − x), x²
+  const auto bernstein = lsq::bspline(2, {0, 0, 0, 1, 1, 1});  // (1 − x)², 2x(1 − x), x·x
   CHECK(design_matrix(bernstein, vec({-1, 3})) == MatrixXd{{4, -4, 1}, {4, -12, 9}});
   const auto empty_ends = lsq::bspline(1, {-1, 0, 0, 1, 1, 2});
   CHECK(design_matrix(empty_ends, vec({-1, 1, 2})) ==

@@ -42,7 +42,7 @@ class Formula {
   }
 
   MatrixXd coefficients;
-  MatrixXd inverse;  ///< (XᵀWX + P)⁻¹
+  MatrixXd inverse;  ///< of XᵀWX + P
   MatrixXd fitted;
   MatrixXd rss;  ///< 1×k
   /// ‖X⁺‖ in Frobenius's norm, for √W·X with unit columns: its condition number to a factor of √p.

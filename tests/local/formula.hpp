@@ -33,8 +33,8 @@ struct LocalFormula {
 
   struct Answer {
     double value = lsq::detail::not_a_number<double>;
-    double variance = lsq::detail::not_a_number<double>;  ///< Σ lᵢ²/wᵢ
-    VectorXd kernel{};                                    ///< the lᵢ
+    double variance = lsq::detail::not_a_number<double>;  ///< Σ lᵢ²/wᵢ over the rows
+    VectorXd kernel{};                                    ///< the lᵢ of each row
     bool full_rank = false;
   };
 
