@@ -43,7 +43,12 @@ concept BandedBasis = Basis<B, T> &&
   basis.evaluate_band(x, first, out);
 };
 
-/// What a column is made of. Knowing the monomials, a fit ca centre them without loss.
+/// What a column is made of. Knowing the monomials, a fit can centre them without loss.
+///
+/// The parent of a product may be of any kind. So following the parents writes each column as
+/// root × monomial, where the root is 1 or an `other` column, as in sin(t)·t². Centring the
+/// monomial keeps the span if the basis also has the same root times each divisor: sin(t)·t and
+/// sin(t).
 struct Term {
   enum class Kind { other, constant, product };
   Kind kind = Kind::other;
@@ -87,7 +92,16 @@ constexpr int static_size(int d) {
 template <class B>
 void describe_terms(const B& basis, Index d, std::span<Term> out) {
   std::fill(out.begin(), out.end(), Term{});
-  if constexpr (requires { basis.terms(d, out); }) basis.terms(d, out);
+  if constexpr (requires { basis.terms(d, out); }) {
+    basis.terms(d, out);
+    for (Index j = 0; const Term& term : out) {
+      if (term.kind == Term::Kind::product &&
+          (term.predictor < 0 || term.predictor >= d || term.parent >= j)) {
+        fail("term ", j, " of the basis names a parent or a predictor that is not there");
+      }
+      ++j;
+    }
+  }
 }
 
 /// Extra `unit_sum(d)`: the first so many columns sum to 1 in every row, as B-splines do.

@@ -43,7 +43,7 @@ class Tensor {
     products<T>(detail::ValuesOf<T>{}, detail::SlopesOf<T>{predictor}, true, x, out);
   }
 
-  /// A product of monomials is one too, if its parent is among the columns.
+  /// Where a factor is parent × predictor, so is the column, if its parent stands before it.
   void terms(Index d, std::span<Term> out) const {
     const Index na = size_a(d), nb = size_b(d);
     detail::Terms terms_a(na), terms_b(nb);
@@ -57,17 +57,16 @@ class Tensor {
     };
     for (Index column = 0; Term & term : out) {
       const Index i = column / nb, j = column % nb;
-      ++column;
       const Term a = terms_a.data()[i], b = terms_b.data()[j];
-      if (a.kind == Term::Kind::other || b.kind == Term::Kind::other) continue;
+      if (a.kind == Term::Kind::constant && b.kind == Term::Kind::constant) term = a;
       if (b.kind == Term::Kind::product) {
         term = product(i, b.parent < 0 ? one_b : b.parent, b.predictor);
-      } else if (a.kind == Term::Kind::product) {
+      }
+      if (a.kind == Term::Kind::product && term.kind == Term::Kind::other) {
         term = product(a.parent < 0 ? one_a : a.parent, j, a.predictor);
-      } else {
-        term.kind = Term::Kind::constant;
       }
       if (term.parent >= column) term = {};
+      ++column;
     }
   }
 
