@@ -23,7 +23,8 @@ auto fit(B basis, const Weighting<K>& kernel, const LocalOptions& options, X&& x
                                take_or_copy<T>("w", std::forward<W>(w))...};
     auto state = std::make_shared<const LocalFitState<T>>(
         inputs<Scalar>(basis, data[0], data[1], sizeof...(w) == 1 ? data + 2 : nullptr),
-        kernel_function<T>(kernel.shape), kernel.bandwidth.spec(), options);
+        kernel_function<T>(kernel.shape),
+        kernel.bandwidth.spec().settled(!options.distance_columns.empty()), options);
     return FitOf<B, X, Y, W...>(std::move(basis), std::move(state));
   }
 }

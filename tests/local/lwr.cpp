@@ -163,7 +163,7 @@ TEST_CASE("a median residual of zero ends the reweighting") {
               vec({2.3001619185, 3.0693186294, 3.9306813706, 4.6998380815})) < 1e-10);
 }
 
-TEST_CASE("a window that reweighting empties grows") {
+TEST_CASE("a window that reweighting empties takes its plain weights") {
   VectorXd y = counting(12);
   for (Index i = 0; i < 12; ++i) {
     y[i] += (i % 2 == 0 ? 0.1 : -0.1) + (i == 5 ? 10 : i == 6 ? -10 : 0);

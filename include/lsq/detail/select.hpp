@@ -47,6 +47,7 @@ struct NarrowLoop {
 template <class T>
 T select(T* values, T* spare, Index n, Index rank, T bound, T guess, T growth) {
   constexpr Index few = 32, most_passes = 12;
+  bound = std::min(bound, std::numeric_limits<T>::max());  // the padding must not count
   std::fill_n(values + n, max_lanes, std::numeric_limits<T>::max());
   Candidates<T> set{values, n}, kept{spare, 0};
   Interval<T> bracket{0, bound};
@@ -54,6 +55,7 @@ T select(T* values, T* spare, Index n, Index rank, T bound, T guess, T growth) {
 
   // Each pass tries limits that should hold the answer, a few standard deviations of a count apart.
   for (Index pass = 0; counts.end > n || (pass < most_passes && counts.size() > few); ++pass) {
+    if (pass > 2 * most_passes) return bound;  // only values that are not numbers get here
     const bool narrow = counts.size() <= rank && counts.end <= n;
     const T per_value = narrow ? bracket.length() / T(counts.size()) : guess / (growth * T(rank));
     const T width =

@@ -3,6 +3,9 @@
 
 #include <cmath>
 #include <initializer_list>
+#include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "lsq/detail/input.hpp"
@@ -15,11 +18,21 @@ enum class Criterion { loo_cv, gcv, aicc };
 struct Search {
   Criterion criterion = Criterion::loo_cv;
   bool neighbours = false;  ///< search over a number of neighbours, not over a width
+  /// Whether several predictors are first divided by their trimmed standard deviations. Unless this
+  /// is set they are, but for those that `distance_columns` names.
+  std::optional<bool> normalized{};
 };
 
 class Bandwidth;
 
 namespace detail::local {
+
+inline void require_positive(const char* name, double value) {
+  if (is_nan(value) || value <= 0) fail(name, " must be positive, but is ", value);
+}
+
+template <class N>
+concept Number = std::is_arithmetic_v<N>;
 
 /// All that a Bandwidth says.
 struct BandwidthSpec {
@@ -32,75 +45,133 @@ struct BandwidthSpec {
   bool searched = false;
   Criterion criterion = Criterion::loo_cv;
   bool guarded = false;
-};
+  bool normalized_by_default = false;
 
-inline void require_positive(const char* name, double value) {
-  if (is_nan(value) || value <= 0) fail(name, " must be positive, but is ", value);
-}
+  /// Checks what arithmetic may have left, and decides whether to normalize. Columns that the user
+  /// has named for the distance are coordinates.
+  [[nodiscard]] BandwidthSpec settled(bool has_distance_columns) const {
+    for (const double width : widths) require_positive("the bandwidth", width);
+    if (!searched && kind != Kind::widths) require_positive("the bandwidth", amount);
+    BandwidthSpec spec = *this;
+    if (std::exchange(spec.normalized_by_default, false) && !has_distance_columns)
+      spec.normalized = true;
+    return spec;
+  }
+
+  /// The nearest whole number of neighbours.
+  [[nodiscard]] double count() const { return std::max(1.0, std::round(amount)); }
+
+  /// How many of n rows a window of neighbours, or of a fraction, reaches.
+  [[nodiscard]] Index neighbours_among(Index n) const {
+    const auto all = static_cast<double>(n);
+    if (kind == Kind::fraction) {
+      return static_cast<Index>(std::min(all, std::max(2.0, std::floor(amount * all + slack))));
+    }
+    if (count() > all) {
+      fail("the bandwidth is ", count(), " neighbours but there are ", n,
+           " rows of positive weight");
+    }
+    return static_cast<Index>(count());
+  }
+};
 
 }  // namespace detail::local
 
 /// A number, one number for each predictor, `neighbours`, `fraction`, `cross_validated` or
 /// `automatic`.
 class Bandwidth {
+  using Spec = detail::local::BandwidthSpec;
+
  public:
   Bandwidth(double width) : Bandwidth(std::vector<double>{width}) {}
   Bandwidth(std::initializer_list<double> widths) : Bandwidth(std::vector<double>(widths)) {}
-  Bandwidth(std::vector<double> widths) : spec_{.widths = std::move(widths)} {
-    if (spec_.widths.empty()) detail::fail("the bandwidth is an empty list");
-    for (const double width : spec_.widths) detail::local::require_positive("the bandwidth", width);
+  Bandwidth(std::vector<double> widths) : Bandwidth(Spec{.widths = std::move(widths)}) {
+    if (spec().widths.empty()) detail::fail("the bandwidth is an empty list");
+    for (const double width : spec().widths)
+      detail::local::require_positive("the bandwidth", width);
   }
   template <Data Widths>
   Bandwidth(const Widths& widths)
       : Bandwidth(listed(detail::view<double>("the bandwidth", detail::stored(widths)))) {}
-  explicit Bandwidth(detail::local::BandwidthSpec spec) : spec_(std::move(spec)) {}
+  explicit Bandwidth(Spec given) : spec_(std::make_shared<const Spec>(std::move(given))) {}
 
   /// The same neighbours, sought after each predictor is divided by its trimmed standard deviation.
   [[nodiscard]] Bandwidth normalized() const {
-    if (!spec_.widths.empty()) {
+    if (!spec().widths.empty()) {
       detail::fail("normalized() is for neighbours; give a width for each predictor");
     }
-    Bandwidth copy = *this;
-    copy.spec_.normalized = true;
-    return copy;
+    Spec copy = spec();
+    copy.normalized = true;
+    return Bandwidth(std::move(copy));
   }
 
   /// The width along a predictor that the kernel sees, or NaN if the width is not fixed.
   [[nodiscard]] double width(Index predictor = 0) const {
-    const Index count = std::ssize(spec_.widths);
+    const Index count = std::ssize(spec().widths);
     if (count == 0) return detail::not_a_number<double>;
-    if (count == 1) return spec_.widths.front();
+    if (count == 1) return spec().widths.front();
     if (predictor < 0 || predictor >= count) {
       detail::fail("there is no predictor ", predictor, " in a bandwidth for ", count);
     }
-    return spec_.widths.data()[predictor];
+    return spec().widths.data()[predictor];
   }
 
   /// The number of neighbours, or 0 if that does not set the bandwidth.
   [[nodiscard]] Index neighbours() const {
-    return spec_.kind == detail::local::BandwidthSpec::Kind::neighbours
-               ? static_cast<Index>(spec_.amount)
-               : 0;
+    return spec().kind == Spec::Kind::neighbours ? static_cast<Index>(spec().count()) : 0;
   }
 
   /// The one number that the bandwidth consists of: its width, neighbours or fraction.
   operator double() const {
-    if (spec_.searched || spec_.widths.size() > 1) {
+    if (spec().searched || spec().widths.size() > 1) {
       detail::fail(
           "this bandwidth is not one number; ask a fit's bandwidth() for width(predictor)");
     }
-    return spec_.widths.empty() ? spec_.amount : width();
+    return spec().widths.empty() ? spec().amount : width();
   }
 
-  [[nodiscard]] const detail::local::BandwidthSpec& spec() const { return spec_; }
+  /// Arithmetic keeps the kind: 2 * neighbours(30) is 60 neighbours, and no width.
+  [[nodiscard]] friend Bandwidth operator*(const Bandwidth& k, detail::local::Number auto factor) {
+    return k.changed([&](double x) { return x * static_cast<double>(factor); });
+  }
+  [[nodiscard]] friend Bandwidth operator/(const Bandwidth& k, detail::local::Number auto divisor) {
+    return k.changed([&](double x) { return x / static_cast<double>(divisor); });
+  }
+  [[nodiscard]] friend Bandwidth operator+(const Bandwidth& k, detail::local::Number auto more) {
+    return k.changed([&](double x) { return x + static_cast<double>(more); });
+  }
+  [[nodiscard]] friend Bandwidth operator-(const Bandwidth& k, detail::local::Number auto less) {
+    return k + -static_cast<double>(less);
+  }
+  [[nodiscard]] friend Bandwidth operator*(detail::local::Number auto factor, const Bandwidth& k) {
+    return k * factor;
+  }
+  [[nodiscard]] friend Bandwidth operator+(detail::local::Number auto more, const Bandwidth& k) {
+    return k + more;
+  }
+
+  [[nodiscard]] const Spec& spec() const {
+    if (!spec_) detail::fail("this bandwidth is empty: it was moved from");
+    return *spec_;
+  }
 
  private:
+  /// The result may be any number. A fit checks that it is positive.
+  template <class Change>
+  [[nodiscard]] Bandwidth changed(const Change& change) const {
+    Spec copy = spec();
+    if (copy.searched) detail::fail("a search has no size yet; compute with a fit's bandwidth()");
+    for (double& width : copy.widths) width = change(width);
+    if (copy.widths.empty()) copy.amount = change(copy.amount);
+    return Bandwidth(std::move(copy));
+  }
+
   static std::vector<double> listed(const detail::InputView<double>& widths) {
     const Matrix<double> values = widths.matrix();
     return {values.data(), values.data() + values.size()};
   }
 
-  detail::local::BandwidthSpec spec_;
+  std::shared_ptr<const Spec> spec_;
 };
 
 /// At each query, k is the distance to the count-th nearest row.
@@ -118,14 +189,15 @@ class Bandwidth {
       .kind = detail::local::BandwidthSpec::Kind::fraction, .amount = share});
 }
 
-/// The bandwidth with the least score. Several predictors are normalized first.
+/// The bandwidth with the least score.
 [[nodiscard]] inline Bandwidth cross_validated(Search search = {}) {
   using BandwidthSpec = detail::local::BandwidthSpec;
   return Bandwidth(BandwidthSpec{
       .kind = search.neighbours ? BandwidthSpec::Kind::neighbours : BandwidthSpec::Kind::widths,
-      .normalized = true,
+      .normalized = search.normalized.value_or(false),
       .searched = true,
-      .criterion = search.criterion});
+      .criterion = search.criterion,
+      .normalized_by_default = !search.normalized.has_value()});
 }
 
 [[nodiscard]] inline Bandwidth cross_validated(Criterion criterion) {

@@ -27,23 +27,26 @@ class LocalFit {
   using Value =
       std::conditional_t<Responses == 1, Scalar, Eigen::Matrix<Scalar, 1, Eigen::Dynamic>>;
 
+  /// An empty fit, as one is that was moved from. Using it is an error.
+  LocalFit() = default;
+
   /// `lwr` calls this.
   LocalFit(B basis, std::shared_ptr<const LocalFitState> state)
-      : basis_(std::move(basis)), state_(std::move(state)) {}
+      : basis_(std::make_shared<const B>(std::move(basis))), state_(std::move(state)) {}
 
   /// The curve at each row of x_new, at one point, and at the rows of the data.
   template <Data X>
   [[nodiscard]] Values predict(const X& x_new) const {
     const Records queries = records(rows(x_new));
-    return shaped(state_->values(&queries, {}));
+    return shaped(state().values(&queries, {}));
   }
   template <Point X>
   [[nodiscard]] Value predict_at(const X& point) const {
     const Records query = records(row(point));
-    const Answers values = state_->values(&query, {});
+    const Answers values = state().values(&query, {});
     return each_response([&](Index r) { return values(0, r); });
   }
-  [[nodiscard]] Values fitted() const { return shaped(state_->values(nullptr, {})); }
+  [[nodiscard]] Values fitted() const { return shaped(state().values(nullptr, {})); }
 
   /// The slope of the local model along one predictor, at each query.
   template <Data X>
@@ -51,47 +54,46 @@ class LocalFit {
                                   Index predictor = 0) const requires DifferentiableBasis<B, T> {
     detail::require_within("predictor", predictor, 0, predictors() - 1);
     Records queries = rows(x_new);
-    if (!state_->training.model.polynomial) {
-      queries = detail::local::append_design_columns(
-          queries, state_->training.model.columns,
-          [&](ConstRows<T>& in, Rows<T>& out) { basis_.derivative(in, predictor, out); });
+    if (!state().training.model.polynomial) {
+      queries =
+          detail::local::with_slopes(*basis_, state().training.model.centring, queries, predictor);
     }
-    return shaped(state_->values(&queries, {Request::Target::derivative, predictor}));
+    return shaped(state().values(&queries, {Request::Target::derivative, predictor}));
   }
 
   /// ŵ at one point, in the user's basis, and its standard errors.
   template <Point X>
   [[nodiscard]] Values coefficients_at(const X& point) const {
     const Records query = records(row(point));
-    return by_term(state_->values(&query, {Request::Target::coefficients}));
+    return by_term(state().values(&query, {Request::Target::coefficients}));
   }
   template <Point X>
   [[nodiscard]] Values standard_errors_at(const X& point) const {
     const Records query = records(row(point));
-    return by_term(state_->errors(&query, {Request::Target::coefficients}));
+    return by_term(state().errors(&query, {Request::Target::coefficients}));
   }
 
   /// ŵ at each row of x_new, as a row: coefficient j of response r is in column j·k + r.
   template <Data X>
   [[nodiscard]] Matrix<Scalar> coefficients(const X& x_new) const {
     const Records queries = records(rows(x_new));
-    return shaped<Matrix<Scalar>>(state_->values(&queries, {Request::Target::coefficients}));
+    return shaped<Matrix<Scalar>>(state().values(&queries, {Request::Target::coefficients}));
   }
 
   /// How many columns the fit at a point uses: fewer than the basis has where the rows in reach
   /// cannot determine them all, and 0 where there are none.
   template <Point X>
   [[nodiscard]] Index rank_at(const X& point) const {
-    return state_->rank(records(row(point)));
+    return state().rank(records(row(point)));
   }
 
   /// The standard errors of `predict(x_new)`, and of `fitted()`.
   template <Data X>
   [[nodiscard]] Values standard_errors(const X& x_new) const {
     const Records queries = records(rows(x_new));
-    return shaped(state_->errors(&queries, {}));
+    return shaped(state().errors(&queries, {}));
   }
-  [[nodiscard]] Values standard_errors() const { return shaped(state_->errors(nullptr, {})); }
+  [[nodiscard]] Values standard_errors() const { return shaped(state().errors(nullptr, {})); }
 
   /// Pointwise limits for the curve, and for a new observation of weight 1.
   template <Data X>
@@ -105,20 +107,20 @@ class LocalFit {
 
   /// Lᵢᵢ for each row, and their sum t.
   [[nodiscard]] Vector<Scalar> leverage() const {
-    const Vector<T>& leverage = state_->scores().leverage;
+    const Vector<T>& leverage = state().scores().leverage;
     return shaped<Vector<Scalar>>(
-        state_->by_given_row(1, 0, [&](Index i, Index) { return leverage[i]; }));
+        state().by_given_row(1, 0, [&](Index i, Index) { return leverage[i]; }));
   }
   [[nodiscard]] Scalar effective_parameters() const {
-    return static_cast<Scalar>(state_->scores().trace);
+    return static_cast<Scalar>(state().scores().trace);
   }
 
   /// The standard deviation of the errors, and the degrees of freedom of that estimate.
   [[nodiscard]] Value sigma() const {
-    return each_response([&](Index r) { return state_->sigma(r); });
+    return each_response([&](Index r) { return state().sigma(r); });
   }
   [[nodiscard]] Scalar degrees_of_freedom() const {
-    return static_cast<Scalar>(state_->degrees_of_freedom());
+    return static_cast<Scalar>(state().degrees_of_freedom());
   }
 
   /// Σ wᵢ(yᵢ − the fit without row i)² / n.
@@ -129,20 +131,22 @@ class LocalFit {
   [[nodiscard]] Value aicc() const { return score(Criterion::aicc); }
 
   /// What reweighting multiplied each row's weight by: near 1 for most, and 0 for an outlier.
-  [[nodiscard]] Values robustness_weights() const {
-    return shaped(state_->by_given_row(responses(), detail::not_a_number<T>,
-                                       [&](Index i, Index r) { return state_->robustness(i, r); }));
-  }
+  [[nodiscard]] Values robustness_weights() const { return shaped(state().robustness_weights()); }
 
   /// The bandwidth in use, which any kernel function takes again.
-  [[nodiscard]] Bandwidth bandwidth() const { return state_->bandwidth(); }
+  [[nodiscard]] Bandwidth bandwidth() const { return state().bandwidth(); }
 
   /// The rows of positive weight.
-  [[nodiscard]] Index observations() const { return state_->training.observations; }
+  [[nodiscard]] Index observations() const { return state().training.rows(); }
 
  private:
-  [[nodiscard]] Index predictors() const { return state_->training.model.predictors; }
-  [[nodiscard]] Index responses() const { return state_->training.y.cols; }
+  [[nodiscard]] const LocalFitState& state() const {
+    if (!state_) detail::fail("this fit is empty: it was moved from, or never assigned");
+    return *state_;
+  }
+
+  [[nodiscard]] Index predictors() const { return state().training.model.predictors; }
+  [[nodiscard]] Index responses() const { return state().training.y.cols; }
 
   template <Point X>
   [[nodiscard]] Records rows(const X& x_new, bool one_point = false) const {
@@ -160,7 +164,8 @@ class LocalFit {
   }
 
   [[nodiscard]] Records records(const Records& x) const {
-    return state_->training.model.polynomial ? x : detail::local::with_design(basis_, x);
+    const auto& model = state().training.model;
+    return model.polynomial ? x : detail::local::with_design(*basis_, model.centring, x);
   }
 
   template <class Result = Values>
@@ -195,19 +200,19 @@ class LocalFit {
   }
 
   [[nodiscard]] Value score(Criterion criterion) const {
-    return each_response([&](Index r) { return state_->score(criterion, r); });
+    return each_response([&](Index r) { return state().score(criterion, r); });
   }
 
   [[nodiscard]] Band<Values> band(const Records& queries, double level, bool of_new_row) const {
-    const T t = detail::t_multiplier(level, static_cast<double>(state_->degrees_of_freedom()));
-    Answers value = state_->values(&queries, {}), lower = state_->errors(&queries, {}, of_new_row),
+    const T t = detail::t_multiplier(level, static_cast<double>(state().band_degrees_of_freedom()));
+    Answers value = state().values(&queries, {}), lower = state().errors(&queries, {}, of_new_row),
             upper = value;
     upper.values += t * lower.values;
     lower.values = value.values - t * lower.values;
     return {shaped(std::move(value)), shaped(std::move(lower)), shaped(std::move(upper))};
   }
 
-  B basis_;
+  std::shared_ptr<const B> basis_;
   std::shared_ptr<const LocalFitState> state_;
 };
 

@@ -2,6 +2,7 @@
 // the user's units and row order.
 #pragma once
 
+#include "lsq/local/band_freedom.hpp"
 #include "lsq/local/robust.hpp"
 #include "lsq/local/search.hpp"
 
@@ -45,7 +46,10 @@ class LocalFitState {
       for (Index column = 0; column < out.cols; ++column) {
         const T scale = noise().scales[job.weights.responses.begin + column % job.responses()];
         const T* variances = answers.col(job.values() + column / job.responses());
-        for (Index q = 0; q < out.rows; ++q) out(q, column) = scale * std::sqrt(variances[q] + own);
+        for (Index q = 0; q < out.rows; ++q) {
+          const bool aliased = request.target == Request::Target::coefficients && variances[q] == 0;
+          out(q, column) = aliased ? not_a_number<T> : scale * std::sqrt(variances[q] + own);
+        }
       }
       answers = std::move(out);
     });
@@ -71,7 +75,15 @@ class LocalFitState {
   }
   [[nodiscard]] T degrees_of_freedom() const { return noise().freedom; }
 
-  /// value(row, column) for each kept row in the caller's order, and `otherwise` for skipped rows.
+  /// Those of Student's t in a band. NaN where σ is.
+  [[nodiscard]] T band_degrees_of_freedom() const {
+    return band_freedom_.get([&] {
+      const T delta1 = degrees_of_freedom();
+      return delta1 > no_freedom ? band_freedom(*plain_, delta1) : not_a_number<T>;
+    });
+  }
+
+  /// value(row, column) for each kept row in the caller's order, and `otherwise` for the rest.
   template <class Value>
   [[nodiscard]] Answers<T> by_given_row(Index columns, T otherwise, const Value& value) const {
     const bool skipped = !training.given_rows.empty();
@@ -85,8 +97,15 @@ class LocalFitState {
     return out;
   }
 
-  [[nodiscard]] T robustness(Index row, Index r) const {
-    return robust_.empty() ? 1 : robust_.data()[r]->weights().robustness(row);
+  /// A row with a NaN has NaN, and one of weight 0 has 1.
+  [[nodiscard]] Answers<T> robustness_weights() const {
+    Answers<T> out = by_given_row(training.y.cols, 1, [&](Index i, Index r) {
+      return robust_.empty() ? 1 : robust_.data()[r]->weights().robustness(i);
+    });
+    for (Index r = 0; r < out.cols; ++r) {
+      for (const Index i : training.missing_rows) out(i, r) = not_a_number<T>;
+    }
+    return out;
   }
 
   [[nodiscard]] Bandwidth bandwidth() const {
@@ -96,16 +115,18 @@ class LocalFitState {
       spec.kind = BandwidthSpec::Kind::neighbours;
       spec.amount = static_cast<double>(reach_.neighbours);
     } else if (spec_.searched) {
-      spec.normalized = false;
       for (const T divisor : training.divisors) {
         spec.widths.push_back(
             static_cast<double>(shape.width(reach_.scale / training.unit * divisor)));
       }
+      if (!std::exchange(spec.normalized, false)) spec.widths.resize(1);
     }
     return Bandwidth(spec);
   }
 
  private:
+  static constexpr T no_freedom = T(1e-9);  ///< the error of δ
+
   /// The estimate of σ for each response, in the solver's weights, and its degrees of freedom.
   struct Noise {
     List<T> scales;
@@ -113,22 +134,10 @@ class LocalFitState {
   };
 
   [[nodiscard]] LSQ_COLD Radius<T> given_reach() const {
-    const auto n = static_cast<double>(training.rows());
-    if (spec_.kind == BandwidthSpec::Kind::widths) {  // several widths are already in the axes
-      const T radius = spec_.widths.size() > 1
-                           ? 1
-                           : shape.radius(std::min(T(spec_.widths[0]), shape.endless * 1e3));
-      return {std::max(radius * training.unit, std::numeric_limits<T>::min())};
-    }
-    if (spec_.kind == BandwidthSpec::Kind::fraction) {
-      const double count = std::min(n, std::max(2.0, std::floor(spec_.amount * n + spec_.slack)));
-      return {std::sqrt(std::max(T(spec_.amount), T(1))), static_cast<Index>(count)};
-    }
-    if (spec_.amount > n) {
-      fail("the bandwidth is ", static_cast<Index>(spec_.amount), " neighbours but there are ",
-           training.rows(), " rows");
-    }
-    return {1, static_cast<Index>(spec_.amount)};
+    if (spec_.kind == BandwidthSpec::Kind::widths) return {training.fixed_radius(shape, spec_)};
+    const bool widened = spec_.kind == BandwidthSpec::Kind::fraction && spec_.amount > 1;
+    return {widened ? std::sqrt(std::min(T(spec_.amount), shape.endless)) : 1,
+            spec_.neighbours_among(training.rows())};
   }
 
   LSQ_COLD void build_smoothers(const std::shared_ptr<const Weights<T>>& weights, Radius<T> reach,
@@ -146,11 +155,29 @@ class LocalFitState {
     }
   }
 
-  /// Asks each smoother, lets `finish` turn its answers into results, and puts these side by side.
+  /// The results for the query records, or else for every row that was given.
   template <class Finish>
   [[nodiscard]] Answers<T> collected(const Columns<T>* queries, Request request,
                                      const Finish& finish) const {
-    if (queries == nullptr && !training.given_rows.empty()) queries = &training.given_x;
+    if (queries != nullptr || training.given_rows.empty())
+      return side_by_side(queries, request, finish);
+    if (plain_->is_smooth(request)) return side_by_side(&training.given_x, request, finish);
+    // The kept rows are sorted already, so only the others go as queries.
+    const Answers<T> kept = side_by_side(nullptr, request, finish);
+    Answers<T> all = by_given_row(kept.cols, 0, kept);
+    const List<Index> others = training.left_out_rows();
+    const Columns<T> records = training.given_x.select(others);
+    const Answers<T> rest = side_by_side(&records, request, finish);
+    for (Index j = 0; j < rest.cols; ++j) {
+      for (Index i = 0; i < rest.rows; ++i) all(others[i], j) = rest(i, j);
+    }
+    return all;
+  }
+
+  /// Asks each smoother, lets `finish` turn its answers into results, and puts these side by side.
+  template <class Finish>
+  [[nodiscard]] Answers<T> side_by_side(const Columns<T>* queries, Request request,
+                                        const Finish& finish) const {
     const Index parts = std::max<Index>(std::ssize(robust_), 1);
     Answers<T> all;
     for (Index r = 0; r < parts; ++r) {
@@ -192,9 +219,7 @@ class LocalFitState {
       const Answers<T> answers = plain_->at_rows({.leverage = true, .variance = true});
       Noise made{List<T>(k), 0};
       for (Index i = 0; i < training.rows(); ++i) {
-        if (training.weight(i) > 0) {
-          made.freedom += 1 + training.weight(i) * (answers(i, k) - 2 * answers(i, k + 1));
-        }
+        made.freedom += 1 + training.weight(i) * (answers(i, k) - 2 * answers(i, k + 1));
       }
       for (Index r = 0; r < k; ++r) {
         const T spread = training.responses[r].spread;
@@ -203,14 +228,13 @@ class LocalFitState {
           for (Index i = 0; i < training.rows(); ++i) {
             const T residual =
                 (training.y(i, r) - training.responses[r].centre - answers(i, r)) / spread;
-            if (training.weight(i) > 0) rss += training.weight(i) * residual * residual;
+            rss += training.weight(i) * residual * residual;
           }
         } else {
           const auto pseudo = std::make_shared<Weights<T>>(training, Range{r, r + 1},
                                                            pseudo_values(*robust_.data()[r]));
           rss = Scores<T>(Smoother<T>(*plain_, pseudo)).rss[0];
         }
-        constexpr T no_freedom = T(1e-9);  // the error of δ
         made.scales[r] =
             made.freedom > no_freedom ? spread * std::sqrt(rss / made.freedom) : not_a_number<T>;
       }
@@ -224,6 +248,7 @@ class LocalFitState {
   std::vector<std::shared_ptr<const Smoother<T>>> robust_;  ///< one a response, or none
   Lazy<std::unique_ptr<const Scores<T>>> scores_;
   Lazy<Noise> noise_;
+  Lazy<T> band_freedom_;
 };
 
 }  // namespace lsq::detail::local

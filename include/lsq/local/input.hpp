@@ -68,13 +68,29 @@ Columns<T> append_design_columns(const Columns<T>& x, Index columns, const Fill&
 }
 
 template <class T, class B>
-Columns<T> with_design(const B& basis, const Columns<T>& x) {
+Columns<T> with_design(const B& basis, const CentredTerms<T>& centring, const Columns<T>& x) {
   if constexpr (is_polynomial<B>) {  // the solver forms monomials itself
     return x;
   } else {
-    return append_design_columns(x, basis.size(x.cols),
-                                 [&](ConstRows<T>& in, Rows<T>& out) { basis.evaluate(in, out); });
+    return append_design_columns(x, basis.size(x.cols), [&](ConstRows<T>& in, Rows<T>& out) {
+      basis.evaluate(in, out);
+      centring.centre(in, out);
+    });
   }
+}
+
+/// x, and beside it the slopes of the design's columns along one predictor.
+template <class T, class B>
+Columns<T> with_slopes(const B& basis, const CentredTerms<T>& centring, const Columns<T>& x,
+                       Index predictor) {
+  return append_design_columns(x, basis.size(x.cols), [&](ConstRows<T>& in, Rows<T>& out) {
+    basis.derivative(in, predictor, out);
+    if (centring.empty()) return;
+    Matrix<T> values(out.rows(), out.cols());
+    Rows<T> design(values);
+    basis.evaluate(in, design);
+    centring.centre_slopes(in, design, predictor, out);
+  });
 }
 
 /// The result refers to `basis`.
@@ -90,11 +106,15 @@ Inputs<T> inputs(const B& basis, Columns<T> x, Columns<T> y, const Columns<T>* w
   }
   List<Term> terms(checked_size(basis, x.cols));
   describe_terms(basis, x.cols, terms);
+  const Index ones = unit_sum(basis, x.cols);
   return {std::move(x),
           std::move(y),
           w != nullptr ? *w : Columns<T>(),
           std::move(terms),
-          [&basis](const Columns<T>& rows) { return with_design(basis, rows); },
+          ones,
+          [&basis](const CentredTerms<T>& centring, const Columns<T>& rows) {
+            return with_design(basis, centring, rows);
+          },
           std::same_as<B, Identity>,
           epsilon<Scalar>};
 }

@@ -1,12 +1,13 @@
 // Robustness by reweighting (Cleveland 1979), and the scale of the errors that goes with it.
 #pragma once
 
+#include <numeric>
+
 #include "lsq/local/smoother.hpp"
 
 namespace lsq::detail::local {
 
-/// y − fitted for the smoother's one response, times √w. Rows without a weight, or without a
-/// fitted value, get 0.
+/// y − fitted for the smoother's one response, times √w. Rows without a fitted value get 0.
 template <class T>
 Answers<T> scaled_residuals(const Smoother<T>& smoother) {
   const TrainingData<T>& training = smoother.weights().training;
@@ -16,27 +17,34 @@ Answers<T> scaled_residuals(const Smoother<T>& smoother) {
   T* out = residuals.col(0);
   for (Index i = 0; i < training.rows(); ++i)
     out[i] = is_finite(out[i]) ? y[i] - centre - out[i] : 0;
-  for (Index i = 0; i < training.w.rows; ++i) {
-    out[i] = training.weight(i) > 0 ? out[i] * std::sqrt(training.weight(i)) : 0;
-  }
+  for (Index i = 0; i < training.w.rows; ++i) out[i] *= std::sqrt(training.weight(i));
   return residuals;
 }
 
+/// A residual of so many medians marks an outlier.
+inline constexpr int outlying_medians = 6;
+
+/// The size below which a scaled residual is an error of the solver.
+template <class T>
+T residual_rounding(const TrainingData<T>& training, Index response) {
+  constexpr T of_spread = T(1e-12);
+  T mean_weight = training.w.cols == 0 ? 1 : 0;
+  for (Index i = 0; i < training.w.rows; ++i)
+    mean_weight += training.weight(i) / T(training.rows());
+  const auto [centre, spread] = training.responses[response];
+  return (of_spread * spread + 4 * epsilon<T> * std::abs(centre)) * std::sqrt(mean_weight);
+}
+
 /// Six times the median |residual|: the size from which a row counts as an outlier. It is 0 where
-/// half the rows are fitted exactly, and there is nothing to measure the others by.
+/// half the rows are fitted exactly.
 template <class T>
 T outlier_size(const TrainingData<T>& training, Index response, const Answers<T>& residuals) {
-  constexpr T of_spread = T(1e-12);  // residuals below this are errors of the solver
-  const Index count = training.observations;
+  const Index count = training.rows();
   const Index room = count + max_lanes;
   const Array<T> sizes(2 * room);
-  T total = 0, weight = 0;
-  for (Index i = 0, kept = 0; i < training.rows(); ++i) {
-    if (training.weight(i) == 0) continue;
-    total += sizes[kept++] = std::abs(residuals(i, 0));
-    weight += training.weight(i);
-  }
-  const T n = T(count), mean = total / n;
+  T total = 0;
+  for (Index i = 0; i < count; ++i) total += sizes[i] = std::abs(residuals(i, 0));
+  const T mean = total / T(count);
   if (!is_finite(T(4.5) * mean)) return 0;
   // Over half the sizes lie below 4.5 times their mean.
   const T upper =
@@ -45,33 +53,96 @@ T outlier_size(const TrainingData<T>& training, Index response, const Answers<T>
   Index below = 0;
   for (Index i = 0; i < training.rows(); ++i) {
     const T size = std::abs(residuals(i, 0));
-    const bool counts = (size < upper) & (training.weight(i) > 0);
+    const bool counts = size < upper;
     below += Index{counts};
     lower = std::max(lower, size * T(counts));
   }
-  const T size = 6 * (2 * below == count ? (lower + upper) / 2 : upper);
-  const auto [centre, spread] = training.responses[response];
-  const T rounding =
-      (of_spread * spread + 4 * epsilon<T> * std::abs(centre)) * std::sqrt(weight / n);
-  return size > rounding ? size : 0;
+  const T size = outlying_medians * (2 * below == count ? (lower + upper) / 2 : upper);
+  return size > residual_rounding(training, response) ? size : 0;
+}
+
+template <class T>
+T bisquare_weight(T residual, T size) {
+  const T u = std::min(std::abs(residual) / size, T(1));
+  return (1 - u * u) * (1 - u * u);
+}
+
+template <class T>
+using SharedSmoother = std::shared_ptr<const Smoother<T>>;
+
+template <class T>
+SharedSmoother<T> with_robustness(const Smoother<T>& smoother, Vector<T> factors) {
+  return std::make_shared<Smoother<T>>(
+      smoother, std::make_shared<Weights<T>>(smoother.weights(), std::move(factors)));
+}
+
+/// The rows whose |residual| is more than rounding error, with that as their key, in rising order.
+template <class T>
+List<Keyed<T>> inexact_rows(const Weights<T>& weights, const Answers<T>& residuals) {
+  const T rounding = residual_rounding(weights.training, weights.responses.begin);
+  List<Keyed<T>> rows;
+  for (Index i = 0; i < residuals.rows; ++i) {
+    const T size =
+        is_finite(residuals(i, 0)) ? std::abs(residuals(i, 0)) : std::numeric_limits<T>::max();
+    if (size > rounding) rows.push_back({size, i});
+  }
+  List<Keyed<T>> spare = rows;
+  sort_by_key(rows.data(), spare.data(), rows.size());
+  return rows;
+}
+
+/// In a short window an outlier's residual is hardly larger than those that it gives its
+/// neighbours. Returns the fit without the one row that keeps all others from being exact, or null.
+template <class T>
+SharedSmoother<T> without_lone_outlier(const Smoother<T>& smoother, const List<Keyed<T>>& inexact) {
+  // A step spoils two rows or more, and leaving one out mends the other.
+  constexpr Index fewest_spoiled = 3, most_spoiled = 32, suspects = 3;
+  if (inexact.size() < fewest_spoiled || inexact.size() > most_spoiled) return nullptr;
+  for (Index s = 1; s <= suspects; ++s) {
+    const Index suspect = inexact[inexact.size() - s].index;
+    Vector<T> factors = Vector<T>::Ones(smoother.weights().training.rows());
+    factors[suspect] = 0;
+    SharedSmoother<T> trial = with_robustness(smoother, std::move(factors));
+    const List<Keyed<T>> left = inexact_rows(trial->weights(), scaled_residuals(*trial));
+    if (left.size() == 1 && left[0].index == suspect) return trial;
+  }
+  return nullptr;
+}
+
+/// Where half the rows are fitted exactly, the others are measured by their own median, and none of
+/// them regains weight. Returns null if none stands out, as at a step.
+template <class T>
+SharedSmoother<T> reweighted_exact_fit(const Smoother<T>& smoother, const Answers<T>& residuals) {
+  const Weights<T>& weights = smoother.weights();
+  const List<Keyed<T>> inexact = inexact_rows(weights, residuals);
+  if (inexact.empty()) return nullptr;
+  const T size = outlying_medians * std::midpoint(inexact[(inexact.size() - 1) / 2].key,
+                                                  inexact[inexact.size() / 2].key);
+  if (inexact.back().key <= size) return without_lone_outlier(smoother, inexact);
+  Vector<T> factors = Vector<T>::Ones(residuals.rows);
+  for (const auto& [residual, row] : inexact) {
+    factors[row] = std::min(bisquare_weight(residual, size), weights.robustness(row));
+  }
+  return with_robustness(smoother, std::move(factors));
 }
 
 /// Refits one response `iterations` times, weighing each row by (1 − (r/size)²)².
 template <class T>
-std::shared_ptr<const Smoother<T>> reweighted(std::shared_ptr<const Smoother<T>> smoother,
-                                              int iterations) {
+SharedSmoother<T> reweighted(SharedSmoother<T> smoother, int iterations) {
   const TrainingData<T>& training = smoother->weights().training;
   const Range response = smoother->weights().responses;
   for (int pass = 0; pass < iterations; ++pass) {
-    Answers<T> factors = scaled_residuals(*smoother);
-    const T size = outlier_size(training, response.begin, factors);
-    if (size == 0) break;
-    for (T& factor : std::span(factors.col(0), factors.col(1))) {
-      const T u = std::min(std::abs(factor) / size, T(1));
-      factor = (1 - u * u) * (1 - u * u);
+    Answers<T> residuals = scaled_residuals(*smoother);
+    const T size = outlier_size(training, response.begin, residuals);
+    if (size > 0) {
+      for (T& entry : std::span(residuals.col(0), residuals.col(1)))
+        entry = bisquare_weight(entry, size);
+      smoother = with_robustness(*smoother, std::move(residuals.values));
+    } else if (SharedSmoother<T> next = reweighted_exact_fit(*smoother, residuals)) {
+      smoother = std::move(next);
+    } else {
+      break;
     }
-    smoother = std::make_shared<Smoother<T>>(
-        *smoother, std::make_shared<Weights<T>>(smoother->weights(), std::move(factors.values)));
   }
   return smoother;
 }
@@ -97,11 +168,9 @@ Columns<T> pseudo_values(const Smoother<T>& robust) {
   Columns<T> values;
   T* out = values.allocate(training.rows(), 1);
   for (Index i = 0; i < training.rows(); ++i) {
-    out[i] = training.y(i, r) - training.responses[r].centre;
-    if (training.weight(i) > 0) {
-      out[i] += residuals(i, 0) / std::sqrt(training.weight(i)) *
-                (weights.robustness(i) * T(training.observations) / slope - 1);
-    }
+    out[i] = training.y(i, r) - training.responses[r].centre +
+             residuals(i, 0) / std::sqrt(training.weight(i)) *
+                 (weights.robustness(i) * T(training.rows()) / slope - 1);
   }
   return values;
 }

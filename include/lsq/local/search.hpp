@@ -87,7 +87,7 @@ class Selection {
 
   /// Whether a narrower step has an AICc lower by more than chance could make it.
   [[nodiscard]] bool is_oversmoothed() const {
-    const T decisive = T(0.01) + 20 / T(training_.observations);  // AICc here is per row
+    const T decisive = T(0.01) + 20 / T(training_.rows());  // AICc here is per row
     return std::any_of(grid_.begin(), grid_.end(), [&](const Trial& step) {
       return step.size < best_.size && step.aicc < best_.aicc - decisive;
     });
@@ -174,7 +174,9 @@ class Selection {
     constexpr T precision = T(5e-8);  // in log radius: the score is flat to rounding within this
     constexpr T golden = 2 - std::numbers::phi_v<T>;
     Trial second = low.score < high.score ? low : high, third = low.score < high.score ? high : low;
-    for (T allowed = high.size - low.size, last = allowed; high.size - low.size > 4 * precision;) {
+    constexpr int most_steps = 200;  // golden sections alone take 40
+    T allowed = high.size - low.size, last = allowed;
+    for (int step = 0; step < most_steps && high.size - low.size > 4 * precision; ++step) {
       const T a = second.size - middle.size, b = third.size - middle.size;
       const T fa = (second.score - middle.score) * b, fb = (third.score - middle.score) * a;
       T move = fa == fb ? allowed : (fa * b - fb * a) / (2 * (fa - fb));

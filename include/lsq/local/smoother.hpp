@@ -52,7 +52,7 @@ class Smoother {
   }
 
   [[nodiscard]] Index rank(const Columns<T>& query) const {
-    if (!query.is_finite(0)) return 0;
+    if (!training_.can_answer(query, 0)) return 0;
     Job<T> one = with_points(job(query, {}));
     const Array<T> radius = radii(one);
     if (reach_.neighbours > 0) one.radii = radius.data();
@@ -63,6 +63,15 @@ class Smoother {
     return {training_, *weights_, shape_, request, queries, bounded(reach_.scale)};
   }
 
+  /// Whether the results are entire functions of the query: one Gaussian, over a polynomial.
+  [[nodiscard]] bool is_smooth(Request request) const {
+    constexpr Index highest_degree = 4;  // the polynomials on a cell hold no more
+    return std::same_as<T, double> && shape_.family == Family::gaussian && reach_.neighbours == 0 &&
+           training_.is_surface() && training_.axes.size() <= 2 &&
+           training_.model.degree <= highest_degree &&
+           request.target != Request::Target::coefficients;
+  }
+
  private:
   /// Radii beyond these act as these do, and would overflow.
   static T bounded(T radius) { return radius == 0 ? 0 : std::clamp(radius, T(1e-100), T(1e100)); }
@@ -71,15 +80,6 @@ class Smoother {
     job.points = &training_.points();
     job.point_weights = &weights_->point_weights();
     return job;
-  }
-
-  /// Whether the results are entire functions of the query: one Gaussian, over a polynomial.
-  [[nodiscard]] bool is_smooth(Request request) const {
-    constexpr Index highest_degree = 4;  // the polynomials on a cell hold no more
-    return std::same_as<T, double> && shape_.family == Family::gaussian && reach_.neighbours == 0 &&
-           training_.is_surface() && training_.axes.size() <= 2 &&
-           training_.model.degree <= highest_degree &&
-           request.target != Request::Target::coefficients;
   }
 
   /// The rows must repay its tables. In the plane a lone query also translates every cell in reach,
@@ -171,13 +171,13 @@ class Smoother {
   [[nodiscard]] Answers<T> summed(Job<T> job) const {
     const Index count = job.queries.rows;
     Index finite = 0;
-    while (finite < count && job.queries.is_finite(finite)) ++finite;
+    while (finite < count && training_.can_answer(job.queries, finite)) ++finite;
     if (finite < count || count == 0) {
       Answers<T> answers(count, job.outputs());
       std::fill_n(answers.col(0), count * answers.cols, not_a_number<T>);
       List<Index> usable;
       for (Index q = 0; q < count; ++q) {
-        if (job.queries.is_finite(q)) usable.push_back(q);
+        if (training_.can_answer(job.queries, q)) usable.push_back(q);
       }
       job.answers = &answers;
       redo(job, usable, [&](const Job<T>& rest) { return summed(rest); });

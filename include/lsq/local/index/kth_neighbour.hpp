@@ -22,7 +22,12 @@ T kth_distance(const T* x, Index n, T query, Index count, Index& first) {
     first = std::partition_point(x + first, x + end, too_low) - x;
     if (first < end || end == n - count) break;
   }
-  return std::max(query - x[first], x[first + count - 1] - query);
+  // Ends that are equally far but for the rounding of x both lie on the edge, as on a regular grid.
+  constexpr T most_blur = T(1e-6);
+  const T left = query - x[first], right = x[first + count - 1] - query;
+  const T lesser = std::min(left, right), greater = std::max(left, right);
+  const T rounding = std::min(2 * epsilon<T> * std::abs(query), most_blur * greater);
+  return greater - lesser <= rounding ? lesser : greater;
 }
 
 /// Writes the squared distances from a point to the points in some runs, and returns their number.

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "lsq/local/index/blurred_ties.hpp"
 #include "lsq/local/index/kd_tree.hpp"
 
 namespace lsq::detail::local {
@@ -39,7 +40,9 @@ class SortedPoints {
   static constexpr T slack = 1 + 16 * epsilon<T>;
 
   /// With `merge`, records within `tie` of each other, and within two roundings, become one point.
-  SortedPoints(const Columns<T>& records, const List<DistanceAxis<T>>& axes, bool merge, T tie)
+  /// So do blurred ties, if the size of the windows is given.
+  SortedPoints(const Columns<T>& records, const List<DistanceAxis<T>>& axes, bool merge, T tie,
+               std::optional<WindowSize<T>> window = {})
       : axes_(axes), rows_(records.rows), order_(rows_) {
     const Array<Keyed<T>> items =
         on_line() ? sorted(records.col(axes[0].column), rows_) : Array<Keyed<T>>(rows_);
@@ -53,6 +56,7 @@ class SortedPoints {
       const T* from = records.col(j);
       const bool is_key = on_line() && j == axes[0].column;
       for (Index i = 0; i < rows_; ++i) out[i] = is_key ? items[i].key : from[order_[i]];
+      if (is_key && merge && window) BlurredTies<T>(out, rows_, *window).restore();
     }
     if (merge) merge_ties(tie);
   }
@@ -60,8 +64,8 @@ class SortedPoints {
   /// The rows on a line that lie outside a hole, which has rows on both sides: enough for queries
   /// whose windows stay clear of the hole. `reached_hole` tells if one did not.
   SortedPoints(const Columns<T>& records, const List<DistanceAxis<T>>& axes, T tie,
-               const List<Index>& rows, Interval<T> hole)
-      : SortedPoints(records.select(rows), axes, true, tie) {
+               WindowSize<T> window, const List<Index>& rows, Interval<T> hole)
+      : SortedPoints(records.select(rows), axes, true, tie, window) {
     for (Index i = 0; i < rows_; ++i) order_[i] = rows[order_[i]];
     hole_ = hole;
     reached_hole_ = std::make_unique<std::atomic<bool>>(false);

@@ -22,7 +22,7 @@ class StiffSolver {
   explicit StiffSolver(const Job<T>& job)
       : job_(job),
         points_(*job.points),
-        point_weights_(*job.point_weights),
+        point_weights_(job.point_weights),
         centre_(job.model()),
         elimination_(job.model()),
         target_(job.model().monomials.size()) {}
@@ -37,21 +37,19 @@ class StiffSolver {
     const Index k = job_.responses();
     for (Index target = 0; target < job_.targets(); ++target) {
       form_kernel(q, target);
-      for (Index r = 0; r < k; ++r) job_.answer(q, target * k + r) = value(r);
-      if (!job_.request.variance) continue;
-      T variance = 0;
-      const T* robustness = job_.weights.point_robustness();
-      for (Index i = 0; i < rows_.size(); ++i) {
-        variance += kernel_[i].hi * (kernel_[i].hi / weight_at(rows_[i])) *
-                    (robustness != nullptr ? robustness[rows_[i]] : 1);
+      const bool determined = is_determined();
+      const bool known = determined || job_.request.target == Request::Target::value;
+      for (Index r = 0; r < k; ++r)
+        job_.answer(q, target * k + r) = known ? value(r) : not_a_number<T>;
+      if (job_.request.variance) {
+        job_.answer(q, job_.values() + target) = determined ? variance() : not_a_number<T>;
       }
-      job_.answer(q, job_.values() + target) = variance;
     }
     if (job_.request.leverage) job_.answer(q, job_.outputs() - 1) = leverage(q);
   }
 
   /// The number of columns that the fit at query q uses.
-  [[nodiscard]] Index rank(Index q) { return prepare(q, {}) ? elimination_.pivots().size() : 0; }
+  [[nodiscard]] Index rank(Index q) { return prepare(q, {}) ? window_rank() : 0; }
 
   /// The residuals at point q of a fit without one of its rows, whose centred responses come in.
   void leave_out(Index q, T weight, T* residuals) {
@@ -62,7 +60,7 @@ class StiffSolver {
       T fitted = found ? value(r) : not_a_number<T>;
       if (own < rows_.size()) {  // the mean of the point moves away from the row
         fitted +=
-            kernel_[own].hi * (point_weights_.means(q, r) - residuals[r]) * weight / weight_at(q);
+            kernel_[own].hi * (point_weights_->means(q, r) - residuals[r]) * weight / weight_at(q);
       }
       residuals[r] -= fitted;
     }
@@ -71,22 +69,27 @@ class StiffSolver {
  private:
   using Exact = DoubleDouble<T>;
 
+  /// Bounds the growth of a window, which each time doubles its radius or its rows, or nearly ends.
+  static constexpr int most_growths = 1000;
+
   [[nodiscard]] T weight_at(Index point) const {
-    return point_weights_.weights(point, 0) - (point == left_out_.point ? left_out_.weight : 0);
+    return point_weights_->weights(point, 0) - (point == left_out_.point ? left_out_.weight : 0);
   }
 
   /// Finds the points that matter and factorises their equations. False if there are none.
   bool prepare(Index q, LeftOut left_out) {
     left_out_ = left_out;
-    emptied_ = false;
+    point_weights_ = job_.point_weights;
     nearest_ = points_.nearest(job_.queries, q, box_);
     radius_ = job_.radius(q);
     if (job_.shape.decays() && radius_ > 0) {
       cover_tail(q);
+    } else if (job_.weights.reweighted() && left_out.point < 0) {
+      cover_reweighted_window(q);
     } else {
       cover_window(q);
     }
-    if (rows_.empty() || elimination_.pivots().empty()) return false;
+    if (window_rank() == 0) return false;
     factorise();
     return true;
   }
@@ -98,15 +101,33 @@ class StiffSolver {
     return distance;
   }
 
-  /// Takes the kernel's window. One that neighbours set, or that reweighting emptied, grows until
-  /// it holds some weight.
+  [[nodiscard]] Index window_rank() const {
+    return rows_.empty() ? 0 : elimination_.pivots().size();
+  }
+
+  /// Where reweighting leaves a window too few rows for its rank, it takes its plain weights.
+  void cover_reweighted_window(Index q) {
+    const auto rank_under = [&](const PointWeights<T>& weights) {
+      point_weights_ = &weights;
+      gather(q, radius_ * job_.shape.support);
+      return window_rank();
+    };
+    if (rank_under(*job_.point_weights) == job_.model().active.size()) return;
+    const PointWeights<T>& plain = job_.weights.plain_point_weights();
+    point_weights_ = &plain;
+    cover_window(q);
+    const Index plain_rank = window_rank();
+    if (rank_under(*job_.point_weights) < plain_rank) rank_under(plain);
+  }
+
+  /// Takes the kernel's window. One that neighbours set grows until it holds some weight.
   void cover_window(Index q) {
-    for (bool first = true;; first = false) {
+    for (int growth = 0; growth < most_growths; ++growth) {
       const Index seen = gather(q, radius_ * job_.shape.support);
-      if (!rows_.empty() || (job_.radii == nullptr && !emptied_)) return;
+      if (!rows_.empty() || job_.radii == nullptr) return;
       if (radius_ > 4 * distance_to(q, points_.count())) return;
       // Neighbours that all tie at the edge of the window share the weight.
-      const bool on_edge = first && radius_ > 0 && nearest_.key * 2 > radius_;
+      const bool on_edge = growth == 0 && radius_ > 0 && nearest_.key * 2 > radius_;
       radius_ = on_edge       ? radius_ * T(1.001)
                 : radius_ > 0 ? 2 * radius_
                               : distance_to(q, 2 * seen + 1);
@@ -117,10 +138,11 @@ class StiffSolver {
   /// Takes in points until the rank is full and all the rest cannot move the lightest pivot.
   void cover_tail(Index q) {
     const Index p = job_.model().active.size();
-    for (T reach = distance_to(q, 2 * p + 4);;) {
+    T reach = distance_to(q, 2 * p + 4);
+    for (int growth = 0; growth < most_growths && is_finite(reach); ++growth) {
       const Index seen = gather(q, reach);
       if (seen == points_.count()) return;
-      if (rows_.empty() || elimination_.pivots().size() < p) {
+      if (window_rank() < p) {
         reach = std::max(reach * SortedPoints<T>::slack, distance_to(q, 4 * seen + 1));
         continue;
       }
@@ -129,6 +151,7 @@ class StiffSolver {
       if (needed <= reach) return;
       reach = needed + (needed - nearest_.key) / 64;
     }
+    gather(q, job_.shape.endless);
   }
 
   /// How far −log K must rise from the nearest point before all the weight is negligible.
@@ -145,7 +168,7 @@ class StiffSolver {
       depth = std::max(depth, 2 * std::log(std::min(largest, std::numeric_limits<T>::max())) -
                                   log_weights_[row]);
     }
-    return depth + std::log(point_weights_.total / epsilon<T>);
+    return depth + std::log(point_weights_->total / epsilon<T>);
   }
 
   /// log K at a point, less that at the nearest. The difference of squares is formed exactly, as
@@ -180,12 +203,7 @@ class StiffSolver {
         const bool by_logarithm = job_.shape.decays() && radius_ > 0;
         const T factor =
             weight_at(point) * (by_logarithm || radius_ == 0 ? 1 : job_.shape(distance / radius_));
-        if (factor <= 0) {
-          emptied_ =
-              emptied_ || (job_.radii == nullptr && job_.weights.reweighted() &&
-                           job_.weights.had_weight(point) && job_.shape(distance / radius_) > 0);
-          continue;
-        }
+        if (factor <= 0) continue;
         rows_.push_back(point);
         factors_.push_back(factor);
         exponents_.push_back(by_logarithm ? exponent(q, point, distance) : Exact(0));
@@ -247,10 +265,58 @@ class StiffSolver {
     }
   }
 
+  /// Whether the window determines the target: whether no combination of columns that vanishes on
+  /// its rows changes that. A curve or a slope of lower degree counts as determined.
+  [[nodiscard]] bool is_determined() const {
+    const LocalPolynomial<T>& model = job_.model();
+    const Request::Target target = job_.request.target;
+    if (job_.request.leverage || (model.is_curve() && target == Request::Target::value))
+      return true;
+    const auto& pivots = elimination_.pivots();
+    for (Index j = 0, next = 0; j < model.active.size(); ++j) {
+      if (next < pivots.size() && pivots[next].column == j) {
+        ++next;
+        continue;
+      }
+      const Index degree = model.monomials[model.active[j]].degree;
+      const bool aliased = model.is_curve() && degree >= points_.count();  // over all the data
+      if (aliased || (degree > 1 && target != Request::Target::coefficients)) continue;
+      if (changes_target(j)) return false;
+    }
+    return true;
+  }
+
+  /// Whether the target's product with eliminated column j is more than rounding can explain.
+  [[nodiscard]] bool changes_target(Index j) const {
+    constexpr T of_terms = T(1e-6), of_largest = T(1e-9);
+    Exact product(0);
+    T terms = 0, largest_share = 0, largest_entry = 0;
+    for (Index l = 0; l <= j; ++l) {
+      const Exact &share = elimination_.share(l, j), &entry = target_[job_.model().active[l]];
+      product += share * entry;
+      terms += std::abs(share.hi * entry.hi);
+      largest_share = std::max(largest_share, std::abs(share.hi));
+      largest_entry = std::max(largest_entry, std::abs(entry.hi));
+    }
+    return std::abs(product.hi) > of_terms * terms + of_largest * largest_share * largest_entry;
+  }
+
+  /// Σ lᵢ²/wᵢ.
+  [[nodiscard]] T variance() const {
+    const T* robustness =
+        point_weights_ == job_.point_weights ? job_.weights.point_robustness() : nullptr;
+    T total = 0;
+    for (Index i = 0; i < rows_.size(); ++i) {
+      total += kernel_[i].hi * (kernel_[i].hi / weight_at(rows_[i])) *
+               (robustness != nullptr ? robustness[rows_[i]] : 1);
+    }
+    return total;
+  }
+
   [[nodiscard]] T value(Index response) const {
     Exact total(0);
     for (Index i = 0; i < rows_.size(); ++i) {
-      total += kernel_[i] * Exact(point_weights_.means(rows_[i], response));
+      total += kernel_[i] * Exact(point_weights_->means(rows_[i], response));
     }
     return total.hi;
   }
@@ -260,10 +326,9 @@ class StiffSolver {
     for (Index i = 0; i < rows_.size(); ++i) {
       bool same = true;
       for (Index j = 0; j < job_.model().predictors && same; ++j) {
-        const T x = job_.queries(q, j);
-        same = std::abs(points_.records()(rows_[i], j) - x) <=
-               (rows_[i] == nearest_.index ? 2 * epsilon<T> * std::abs(x) : 0);
+        same = points_.records()(rows_[i], j) == job_.queries(q, j);
       }
+      if (nearest_.key > 0) same = rows_[i] == nearest_.index;  // the row was moved onto its ties
       if (same) return kernel_[i].hi / weight_at(rows_[i]);
     }
     return not_a_number<T>;
@@ -271,11 +336,10 @@ class StiffSolver {
 
   const Job<T>& job_;
   const SortedPoints<T>& points_;
-  const PointWeights<T>& point_weights_;
+  const PointWeights<T>* point_weights_;  ///< the job's, or those before reweighting
   ExpansionCentre<T> centre_;
   PetersWilkinson<T> elimination_;
   LeftOut left_out_;
-  bool emptied_ = false;  ///< whether reweighting took all the weight of a point in the window
   Keyed<T> nearest_{};
   T radius_ = 0;
   List<Interval<T>> box_;

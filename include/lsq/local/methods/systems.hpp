@@ -200,8 +200,12 @@ class LocalSystems {
         unsigned sound = less_bits(least, pivot);
         if (!job_.model().polynomial && !job_.shape.decays()) {
           // Leaves out a column that is zero all over a window with weight, as a far spline is.
-          const P trace = sizes_[j] + abs(gram(1, 0, active_[j])),
-                  none = constant(std::numeric_limits<T>::min());
+          // A target that asks for such a column is not determined.
+          P trace = sizes_[j] + abs(gram(1, 0, active_[j]));
+          for (Index target = 0; target < job_.targets(); ++target) {
+            trace += abs(entry(batch_.targets(target), j));
+          }
+          const P none = constant(std::numeric_limits<T>::min());
           sound |= less_bits(trace, none) & less_bits(constant(smallest), gram(1, 0, 0));
           row[j] = if_less(trace, none, constant(0), row[j]);
         }

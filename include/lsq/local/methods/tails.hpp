@@ -33,7 +33,8 @@ std::optional<SortedPoints<T>> tail_points(const Job<T>& job) {
   for (Index i = 0; i < training.rows(); ++i) {
     if (!inside(x[i])) rows.push_back(i);
   }
-  return SortedPoints<T>(training.records, training.axes, training.tie(), rows, hole);
+  return SortedPoints<T>(training.records, training.axes, training.tie(), training.window_size(0),
+                         rows, hole);
 }
 
 }  // namespace lsq::detail::local

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lsq/basis/polynomial.hpp"
-#include "lsq/detail/sort.hpp"
+#include "lsq/local/problem/centred_terms.hpp"
 
 namespace lsq {
 
@@ -19,6 +19,7 @@ struct Feature {
   Index column;      ///< in a record
   T range;           ///< the largest offset from a centre
   T axis_scale = 0;  ///< if the kernel sees this column: distance per unit of it
+  T removed = 0;     ///< the size that centring took from it, whose rounding stays
 };
 
 /// parent × one feature.
@@ -81,7 +82,8 @@ struct LocalPolynomial {
   List<Index> active;   ///< the monomials that do not depend on earlier ones over all the data
   Index constant = -1;  ///< the basis column that is the same in every row, if there is one
   T constant_value = 1;
-  T rounding = epsilon<T>;  ///< of the type that the data came in
+  CentredTerms<T> centring;  ///< of a basis that is no polynomial
+  T rounding = epsilon<T>;   ///< of the type that the data came in
 
   /// Whether there is one feature, whose distinct values always give independent rows.
   [[nodiscard]] bool is_curve() const { return polynomial && features.size() == 1; }
@@ -115,8 +117,10 @@ class ExpansionCentre {
 
   /// A few roundings of the value z, but at a huge offset never so much as to hide real structure.
   [[nodiscard]] T noise(Index f, T z) const {
-    return std::min(4 * model_.rounding * std::abs(z),
-                    std::sqrt(model_.rounding) / 16 * model_.features[f].range);
+    constexpr T most_blur = T(1e-6);  // of the range: the rounding of epoch seconds over a second
+    const Feature<T>& feature = model_.features[f];
+    return std::min(4 * model_.rounding * (std::abs(z) + feature.removed),
+                    std::max(most_blur, std::sqrt(model_.rounding) / 16) * feature.range);
   }
 
   /// The offset of z along feature f, in the number type N.

@@ -120,7 +120,7 @@ struct Job {
   /// A query's record holds its target row, unless the target is a coefficient.
   [[nodiscard]] T design_entry(Index q, Index target, Index column) const {
     if (request.target != Request::Target::coefficients) return queries(q, column);
-    return column == model().predictors + target ? 1 : 0;
+    return model().centring.share(target, column - model().predictors);
   }
 
   template <class N>

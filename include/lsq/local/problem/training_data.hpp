@@ -23,8 +23,10 @@ template <class T>
 struct Inputs {
   Columns<T> x, y, w;
   List<Term> terms;
-  std::function<Columns<T>(const Columns<T>&)> with_design;  ///< x with its design rows beside it
-  bool is_design = false;                                    ///< whether the basis is identity()
+  Index unit_sum = 0;
+  /// x with its design rows beside it.
+  std::function<Columns<T>(const CentredTerms<T>&, const Columns<T>&)> with_design;
+  bool is_design = false;  ///< whether the basis is identity()
   T rounding = epsilon<T>;
 };
 
@@ -54,11 +56,12 @@ class TrainingData {
     T spread;
   };
 
+  /// Of the rows that are kept. One with a NaN or with weight 0 is left out, and is only a query.
   Columns<T> records, y, w;
-  Columns<T> given_x;      ///< with rows skipped: the records of all rows, and
-  List<Index> given_rows;  ///< where each kept row stood
-  Index observations = 0;  ///< rows of positive weight
-  T weight_scale = 1;      ///< brings the weights near 1, so that their units cannot overflow
+  Columns<T> given_x;        ///< with rows left out: the records of all rows,
+  List<Index> given_rows;    ///< where each kept row stood, and
+  List<Index> missing_rows;  ///< where those with a NaN did
+  T weight_scale = 1;        ///< brings the weights near 1, so that their units cannot overflow
   LocalPolynomial<T> model;
   List<Response> responses;
   List<Interval<T>> extents;  ///< of the columns of a record
@@ -68,16 +71,30 @@ class TrainingData {
 
   LSQ_COLD TrainingData(const Inputs<T>& in, const KernelFunction<T>& shape,
                         const BandwidthSpec& spec, const LocalOptions& options)
-      : records(in.x), y(in.y), w(in.w) {
+      : records(in.x), y(in.y), w(in.w), is_design_(in.is_design) {
     check_rows(options.skip_missing);
+    check_ranges();
     describe_basis(in);
-    describe_distance(shape, spec, options.distance_columns, in.is_design);
+    describe_distance(shape, spec, options.distance_columns);
+    check_scales();
+    describe_windows(shape, spec);
     describe_responses();
     drop_dependent_columns();
   }
 
   [[nodiscard]] Index rows() const { return records.rows; }
   [[nodiscard]] T weight(Index row) const { return w.cols == 0 ? 1 : w(row, 0) * weight_scale; }
+
+  /// Where the rows stood that are left out.
+  [[nodiscard]] List<Index> left_out_rows() const {
+    List<Index> others(given_x.rows - rows() + 1);
+    for (Index i = 0, kept = 0; i < given_x.rows; ++i) {
+      others[i - kept] = i;
+      kept += Index{kept < rows() && given_rows[kept] == i};
+    }
+    others.resize(others.size() - 1);
+    return others;
+  }
 
   /// Whether the model is a polynomial in just the predictors that the kernel sees.
   [[nodiscard]] bool is_surface() const {
@@ -91,13 +108,52 @@ class TrainingData {
   /// Rows closer than this may be merged: it cannot show in a result.
   [[nodiscard]] T tie() const { return T(1e-12) * extents[0].length(); }
 
+  /// The radius of a bandwidth of widths, in the solver's distances. Several are in the axes.
+  [[nodiscard]] T fixed_radius(const KernelFunction<T>& shape, const BandwidthSpec& spec) const {
+    const T k = T(spec.widths[0]), scaled = spec.widths.size() > 1 ? unit : k * unit;
+    const bool squared = spec.widths.size() == 1 && shape.family == Family::exponential;
+    return std::clamp(squared ? 2 * k * scaled : scaled, std::numeric_limits<T>::min(),
+                      shape.endless);
+  }
+
+  /// What the bandwidth tells of the windows along an axis.
+  [[nodiscard]] WindowSize<T> window_size(Index axis) const {
+    return {std::min(window_.radius / axes[axis].scale, std::numeric_limits<T>::max()),
+            window_.rows};
+  }
+
+  /// Whether a query is finite, and near enough for its distances to be squared.
+  [[nodiscard]] bool can_answer(const Columns<T>& queries, Index q) const {
+    constexpr T farthest = T(1e90);  // in spans of the data
+    return queries.is_finite(q) && std::all_of(axes.begin(), axes.end(), [&](DistanceAxis<T> axis) {
+             return std::abs(queries(q, axis.column) / 2 - extents[axis.column].low / 2) *
+                        axis.scale <
+                    farthest;
+           });
+  }
+
   /// Sorted on first use: the Gauss transform needs no order.
   [[nodiscard]] const SortedPoints<T>& points() const {
-    return points_.get(
-        [&] { return SortedPoints<T>(records, axes, model.predictors == 1, tie()); });
+    return points_.get([&] {
+      return model.predictors == 1 ? SortedPoints<T>(records, axes, true, tie(), window_size(0))
+                                   : SortedPoints<T>(with_ties_restored(), axes, false, 0);
+    });
   }
 
  private:
+  [[nodiscard]] Columns<T> with_ties_restored() const {
+    Columns<T> copy;
+    T* out = copy.allocate(rows(), records.cols);
+    for (Index j = 0; j < records.cols; ++j)
+      std::copy_n(records.col(j), rows(), out + j * copy.stride);
+    for (Index a = 0; a < axes.size(); ++a) {
+      T* x = out + axes[a].column * copy.stride;
+      restore_ties(x, rows(), window_size(a));
+      if (is_design_) std::copy_n(x, rows(), x + model.predictors * copy.stride);
+    }
+    return copy;
+  }
+
   /// Appends the extents of columns from `first` on, if all their values are finite.
   static bool measure(const Columns<T>& table, Index first, List<Interval<T>>& out) {
     for (Index j = first; j < table.cols; ++j) {
@@ -110,21 +166,25 @@ class TrainingData {
   LSQ_COLD void check_rows(bool skip_missing) {
     if (rows() == 0) fail("x has no rows");
     List<Interval<T>> others;
-    if (!measure(records, 0, extents) || !measure(y, 0, others) || !measure(w, 0, others) ||
-        (w.cols == 1 && others.back().low < 0)) {
-      keep_complete_rows(skip_missing);
-      extents.clear();
-      return check_rows(false);
-    }
-    observations = rows();
-    if (w.cols == 0) return;
-    if (others.back().high == 0) fail("w is zero in every row");
-    weight_scale = std::ldexp(
-        T(1), -std::max(std::ilogb(others.back().high), std::numeric_limits<T>::min_exponent));
-    for (Index i = 0; i < rows(); ++i) observations -= weight(i) == 0 ? 1 : 0;
+    const bool finite = measure(records, 0, extents) && measure(y, 0, others) &&
+                        measure(w, 0, others) && (w.cols == 0 || others.back().low >= 0);
+    if (finite && w.cols == 0) return;
+    scale_weights(finite ? others.back().high : find_missing_rows(skip_missing));
+    if (finite && others.back().low * weight_scale > 0) return;
+    leave_out_rows();
+    extents.clear();
+    measure(records, 0, extents);
   }
 
-  LSQ_COLD void keep_complete_rows(bool skip_missing) {
+  void scale_weights(T heaviest) {
+    if (heaviest == 0) fail("w is zero in every row");
+    weight_scale =
+        std::ldexp(T(1), -std::max(std::ilogb(heaviest), std::numeric_limits<T>::min_exponent));
+  }
+
+  /// Returns the heaviest weight of the other rows.
+  LSQ_COLD T find_missing_rows(bool skip_missing) {
+    T heaviest = 0;
     for (Index i = 0; i < rows(); ++i) {
       bool complete = true;
       for (Index j = 0; j < records.cols; ++j) {
@@ -132,11 +192,57 @@ class TrainingData {
       }
       for (Index j = 0; j < y.cols; ++j) complete &= check_value("y", i, y(i, j), skip_missing);
       if (w.cols == 1) complete &= check_weight("w", i, w(i, 0), skip_missing);
-      if (complete) given_rows.push_back(i);
+      if (!complete) missing_rows.push_back(i);
+      if (complete) heaviest = std::max(heaviest, weight(i));
     }
-    if (given_rows.empty()) fail("no rows are left: every row has a NaN");
+    if (missing_rows.size() == rows()) fail("no rows are left: every row has a NaN");
+    return heaviest;
+  }
+
+  /// Keeps the complete rows of positive weight, so that no later step can see another.
+  void leave_out_rows() {
+    given_rows.resize(rows());
+    Index kept = 0;
+    for (Index i = 0, next = 0; i < rows(); ++i) {
+      const bool missing = next < missing_rows.size() && missing_rows[next] == i;
+      next += Index{missing};
+      given_rows[kept] = i;
+      kept += Index{!missing && weight(i) > 0};
+    }
+    given_rows.resize(kept);
     given_x = records;
     for (Columns<T>* table : {&records, &y, &w}) *table = table->select(given_rows);
+  }
+
+  /// Differences of x, and their reciprocals, must be numbers.
+  LSQ_COLD void check_ranges() const {
+    constexpr T least = std::numeric_limits<T>::min() / epsilon<T>;
+    for (Index j = 0; j < extents.size(); ++j) {
+      const T half = extents[j].high / 2 - extents[j].low / 2;
+      if (extents[j].high == extents[j].low || (half > least && half < 1 / least)) continue;
+      fail("column ", j, " of x runs from ", extents[j].low, " to ", extents[j].high,
+           ", but a local fit needs a range between ", 2 * least, " and ", 2 / least);
+    }
+  }
+
+  /// Distances are in spans of the data. Those between most rows must survive being squared.
+  LSQ_COLD void check_scales() const {
+    constexpr T finest = T(1e-80);
+    const List<Index> sample = spread_rows(15);
+    Index unresolved = 0;
+    for (Index i = 1; i < sample.size(); ++i) {
+      T distance = 0;
+      bool differs = false;
+      for (const auto& [column, scale] : axes) {
+        const T step = std::abs(records(sample[i], column) - records(sample[i - 1], column));
+        distance = std::max(distance, step * scale);
+        differs = differs || (step > 0 && extents[column].length() * scale > finest);
+      }
+      unresolved += differs && distance < finest ? 1 : 0;
+    }
+    if (2 * unresolved >= sample.size()) {
+      fail("some rows of x lie over ", 1 / finest, " times as far away as the others lie apart");
+    }
   }
 
   LSQ_COLD void describe_basis(const Inputs<T>& in) {
@@ -156,6 +262,9 @@ class TrainingData {
       const auto [low, high] = extents[column];
       const T range = model.constant >= 0 ? high - low : std::max(-low, high);
       model.features.push_back({column, range > 0 ? range : 1});
+      // The rounding of a lone predictor moves a row along the curve, and so hides no dependence.
+      if (d > 1)
+        model.features.back().removed = range * model.centring.sensitivity(column - d, extents);
     }
     model.monomials = Monomials(model.degree, columns.size());
     for (Index j = model.constant >= 0 ? 0 : 1; j < model.monomials.size(); ++j) {
@@ -166,8 +275,15 @@ class TrainingData {
   /// Puts the design rows into the records. Returns their columns, less a constant one.
   LSQ_COLD List<Index> design_features(const Inputs<T>& in) {
     const Index d = model.predictors;
-    records = in.with_design(records);
-    if (!given_rows.empty()) given_x = in.with_design(given_x);
+    List<T> centres;
+    for (Index v = 0; v < d; ++v) {
+      List<T> sample;
+      for (const Index i : spread_rows(63)) sample.push_back(records(i, v));
+      centres.push_back(median(sample.data(), sample.size() - 1 + sample.size() % 2));
+    }
+    model.centring = CentredTerms<T>(in.terms, in.unit_sum, std::move(centres));
+    records = in.with_design(model.centring, records);
+    if (!given_rows.empty()) given_x = in.with_design(model.centring, given_x);
     if (!measure(records, d, extents)) {
       const T* column = records.col(extents.size() - 1);
       const Index row = std::find_if_not(column, column + rows(), is_finite<T>) - column;
@@ -187,7 +303,7 @@ class TrainingData {
   }
 
   LSQ_COLD void describe_distance(const KernelFunction<T>& shape, const BandwidthSpec& spec,
-                                  const std::vector<Index>& chosen, bool is_design) {
+                                  const std::vector<Index>& chosen) {
     const Index d = model.predictors;
     List<Index> columns = indices({0, chosen.empty() ? d : 0});
     columns.append(chosen);
@@ -206,35 +322,44 @@ class TrainingData {
       }
       T divisor = 1;
       if (spec.widths.size() > 1) {
-        divisor = shape.radius(std::min(T(spec.widths.data()[divisors.size()]), shape.endless));
+        const T length = extents[column].length();
+        divisor = std::min({shape.radius(T(spec.widths.data()[divisors.size()])),
+                            shape.endless * (length > 0 ? length : 1),
+                            1 / std::numeric_limits<T>::min()});
       }
       if (spec.normalized && columns.size() > 1) {
         divisor = trimmed_deviation(records.col(column), rows());
       }
       divisors.push_back(divisor);
       // The column of ones in a design matrix is no direction in space.
-      if (is_design && column == model.constant && columns.size() > 1) continue;
+      if (is_design_ && column == model.constant && columns.size() > 1) continue;
       axes.push_back({column, 1 / divisor});
       span = std::max(span, extents[column].length() / divisor);
     }
     if (span > 0) unit = std::ldexp(T(1), -std::ilogb(span));
     for (DistanceAxis<T>& axis : axes) {
       axis.scale *= unit;
+      if (!is_finite(span) || !is_finite(axis.scale) || unit == 0) {
+        fail("the bandwidth of column ", axis.column,
+             " of x is too far out of scale with the data");
+      }
       for (Feature<T>& feature : model.features) {
-        if (feature.column == axis.column + (is_design ? d : 0)) feature.axis_scale = axis.scale;
+        if (feature.column == axis.column + (is_design_ ? d : 0)) feature.axis_scale = axis.scale;
       }
     }
   }
 
-  /// About `size` rows of positive weight, spread over the data.
+  LSQ_COLD void describe_windows(const KernelFunction<T>& shape, const BandwidthSpec& spec) {
+    if (spec.searched) return;
+    const bool fixed = spec.kind == BandwidthSpec::Kind::widths;
+    window_.rows = fixed ? rows() : spec.neighbours_among(rows());
+    if (fixed) window_.radius = fixed_radius(shape, spec);
+  }
+
+  /// About `size` rows, spread over the data.
   [[nodiscard]] List<Index> spread_rows(Index size) const {
     List<Index> chosen;
-    const Index step = observations / size + 1;
-    for (Index i = 0; i < rows(); ++i) {
-      if (weight(i) == 0) continue;
-      chosen.push_back(i);
-      i += step - 1;
-    }
+    for (Index i = 0; i < rows(); i += rows() / size + 1) chosen.push_back(i);
     return chosen;
   }
 
@@ -249,9 +374,7 @@ class TrainingData {
       constexpr T outlying = 1000;  // medians: a robust fit must stay exact beside a sentinel value
       const T typical = median(values.data(), values.size());
       if (typical > 0) spread = std::min(spread, outlying * typical);
-      for (Index i = 0; i < rows() && spread == 0; ++i) {
-        spread = weight(i) > 0 ? std::abs(y(i, r) - centre) : T(0);
-      }
+      for (Index i = 0; i < rows() && spread == 0; ++i) spread = std::abs(y(i, r) - centre);
       responses.push_back({centre, spread > 0 ? spread : 1});
     }
   }
@@ -273,6 +396,8 @@ class TrainingData {
     model.active = kept;
   }
 
+  bool is_design_;
+  WindowSize<T> window_;  ///< in the solver's distances
   Lazy<SortedPoints<T>> points_;
 };
 

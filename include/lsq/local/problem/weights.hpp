@@ -21,7 +21,7 @@ class Weights {
   const TrainingData<T>& training;
   const Range responses;
 
-  /// `values`, if it has a column, stands in for the one response.
+  /// `values` stands in for the responses: one column for one of y, or several of a spread of 1.
   Weights(const TrainingData<T>& data, Range chosen, Columns<T> values = {})
       : training(data), responses(chosen), values_(std::move(values)) {}
 
@@ -47,21 +47,22 @@ class Weights {
 
   /// The solver smooths y(r)[row] − centre(r), for r from 0.
   [[nodiscard]] const T* y(Index r) const {
-    return values_.cols == 1 ? values_.data : training.y.col(responses.begin + r);
+    return values_.cols > 0 ? values_.col(r) : training.y.col(responses.begin + r);
   }
   [[nodiscard]] T centre(Index r) const {
-    return values_.cols == 1 ? 0 : training.responses[responses.begin + r].centre;
+    return values_.cols > 0 ? 0 : training.responses[responses.begin + r].centre;
   }
-  [[nodiscard]] T spread(Index r) const { return training.responses[responses.begin + r].spread; }
+  [[nodiscard]] T spread(Index r) const {
+    return values_.cols > 1 ? 1 : training.responses[responses.begin + r].spread;
+  }
 
   [[nodiscard]] T robustness(Index row) const {
-    return reweighted() && training.weight(row) > 0 ? own_[row] / training.weight(row) : 1;
+    return reweighted() ? own_[row] / training.weight(row) : 1;
   }
 
-  /// Whether any row at a point had a weight before reweighting.
-  [[nodiscard]] bool had_weight(Index point) const {
-    return training.w.cols == 0 ||
-           prior_.get([&] { return Weights(training, {}).point_weights().weights; })(point, 0) > 0;
+  /// The weights and means of the points before any reweighting.
+  [[nodiscard]] const PointWeights<T>& plain_point_weights() const {
+    return plain_.get([&] { return Weights(training, responses).point_weights(); });
   }
 
   /// The mean robustness weight ρ of each point, or null if all are 1. A row weighs ρw but its
@@ -141,8 +142,8 @@ class Weights {
   Columns<T> values_;
   /// Without ties the means do not depend on the weights, and are shared.
   std::shared_ptr<Lazy<Columns<T>>> means_ = std::make_shared<Lazy<Columns<T>>>();
-  Lazy<PointWeights<T>> point_weights_;
-  Lazy<Columns<T>> point_robustness_, prior_;
+  Lazy<PointWeights<T>> point_weights_, plain_;
+  Lazy<Columns<T>> point_robustness_;
 };
 
 }  // namespace lsq::detail::local
