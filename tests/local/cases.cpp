@@ -71,6 +71,13 @@ TEST_CASE("durations from time stamps give the fit of the true durations") {
   }
 }
 
+TEST_CASE("one blurred tie among continuous values is restored") {
+  VectorXd x = scattered(200, 0.618), y = x;
+  x.head(3) = vec({5, 5 + 1e-9, 5});
+  y.head(3) = vec({1, 2, 6});
+  CHECK(error(lsq::lwr(x, y, lsq::tricube(1)).predict_at(5.2), 3) < 1e-12);
+}
+
 TEST_CASE("data beside a sentinel, and short bursts, are no ties") {
   VectorXd x = 1.7e9 + row_numbers(60).array();
   const VectorXd y = row_numbers(60);
@@ -264,4 +271,13 @@ TEST_CASE("a local fit centres the monomials inside a tensor") {
   const auto slow = lsq::tensor(lsq::polynomial(2), lsq::fourier(1, 3));
   const VectorXd exact = lsq::design_matrix(slow, x) * theta;
   CHECK(error(lsq::lwr(slow, x, exact, lsq::gaussian(3)).coefficients_at(4), theta) < 1e-9);
+
+  // Here the constant is the sum of the splines.
+  const auto hats = lsq::on_columns({0}, lsq::bspline(1, {0, 0, 1, 1})) +
+                    lsq::on_columns({1}, lsq::polynomial(2));
+  MatrixXd both(240, 2);
+  both << scattered(240, 0.618), x;
+  const VectorXd sum = lsq::design_matrix(hats, both) * theta.head(4);
+  CHECK(error(lsq::lwr(hats, both, sum, lsq::gaussian(3)).coefficients_at(both.row(9)),
+              theta.head(4)) < 1e-9);
 }

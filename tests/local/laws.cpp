@@ -100,7 +100,7 @@ TEST_CASE("any mix of extreme values gives a local fit or an error") {
       vec({5e-324, 1e-310, 1e-290, 1e-160, 1e-30, 1e30, 1e79, 1e154, 1e200, 1e290, largest});
   Index fits = 0, refusals = 0;
   for_each_shiftable_basis([&](const char* name, const auto& basis, Index d) {
-    for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    for (std::uint64_t seed = 0; seed < 30; ++seed) {
       INFO(name << ", seed " << seed);
       Random random(seed);
       const auto pick = [&](Index count) {

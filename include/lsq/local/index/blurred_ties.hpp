@@ -22,7 +22,6 @@ class BlurredTies {
 
   /// Sets each cluster to its median. Returns whether a value has changed.
   bool restore() {
-    // Where hardly any rows are tied, a close pair is chance.
     constexpr Index rows_a_tie = 20;
     List<Range> clusters;
     Index tied = 0;
@@ -31,10 +30,14 @@ class BlurredTies {
       tied += end - begin - 1;
       if (x_[end - 1] > x_[begin]) clusters.push_back({begin, end});
     }
-    if (tied * rows_a_tie < n_) return false;
-    for (const auto& [begin, end] : clusters)
-      std::fill(x_ + begin, x_ + end, T(x_[(begin + end) / 2]));
-    return !clusters.empty();
+    bool changed = false;
+    for (const Range& cluster : clusters) {
+      if (tied * rows_a_tie < n_ && may_be_chance(cluster)) continue;
+      const T middle = x_[cluster.begin + cluster.size() / 2];
+      std::fill(x_ + cluster.begin, x_ + cluster.end, middle);
+      changed = true;
+    }
+    return changed;
   }
 
  private:
@@ -48,6 +51,12 @@ class BlurredTies {
   static constexpr T bulk_blur = T(1e-12);
   /// Rounding errors take no more values than this, and a burst has more.
   static constexpr Index most_roundings = 16;
+
+  /// Where hardly any rows are tied, a close pair may be chance, unless it is very close.
+  [[nodiscard]] bool may_be_chance(Range cluster) const {
+    const T around = x_[std::min(cluster.end, n_ - 1)] - x_[std::max<Index>(cluster.begin - 1, 0)];
+    return cluster.size() == 2 && x_[cluster.end - 1] - x_[cluster.begin] > burst_blur * around;
+  }
 
   /// The end of the widest cluster that starts at `begin`.
   [[nodiscard]] Index cluster_end(Index begin) const {

@@ -3,6 +3,7 @@
 
 #include "lsq/local/index/sorted_points.hpp"
 #include "lsq/local/methods/peters_wilkinson.hpp"
+#include "lsq/local/problem/kept_rows.hpp"
 #include "lsq/local/problem/kernel_function.hpp"
 
 namespace lsq {
@@ -48,52 +49,34 @@ T trimmed_deviation(const T* x, Index n) {
 }
 
 template <class T>
-class TrainingData {
+class TrainingData : public KeptRows<T> {
+  using Kept = KeptRows<T>;
+  using Kept::measure, Kept::spread_rows;
+
  public:
+  using Kept::records, Kept::y, Kept::extents, Kept::given_x, Kept::given_rows, Kept::rows;
+
   /// The solver works on y − centre, and judges its errors against the spread.
   struct Response {
     T centre;
     T spread;
   };
 
-  /// Of the rows that are kept. One with a NaN or with weight 0 is left out, and is only a query.
-  Columns<T> records, y, w;
-  Columns<T> given_x;        ///< with rows left out: the records of all rows,
-  List<Index> given_rows;    ///< where each kept row stood, and
-  List<Index> missing_rows;  ///< where those with a NaN did
-  T weight_scale = 1;        ///< brings the weights near 1, so that their units cannot overflow
   LocalPolynomial<T> model;
   List<Response> responses;
-  List<Interval<T>> extents;  ///< of the columns of a record
-  List<T> divisors;           ///< for each distance column, what makes it comparable to the rest
+  List<T> divisors;  ///< for each distance column, what makes it comparable to the rest
   List<DistanceAxis<T>> axes;
   T unit = 1;  ///< distances are multiplied by this power of two, so that the data span about 1
 
   LSQ_COLD TrainingData(const Inputs<T>& in, const KernelFunction<T>& shape,
                         const BandwidthSpec& spec, const LocalOptions& options)
-      : records(in.x), y(in.y), w(in.w), is_design_(in.is_design) {
-    check_rows(options.skip_missing);
-    check_ranges();
+      : Kept(in.x, in.y, in.w, options.skip_missing), is_design_(in.is_design) {
     describe_basis(in);
     describe_distance(shape, spec, options.distance_columns);
     check_scales();
     describe_windows(shape, spec);
     describe_responses();
     drop_dependent_columns();
-  }
-
-  [[nodiscard]] Index rows() const { return records.rows; }
-  [[nodiscard]] T weight(Index row) const { return w.cols == 0 ? 1 : w(row, 0) * weight_scale; }
-
-  /// Where the rows stood that are left out.
-  [[nodiscard]] List<Index> left_out_rows() const {
-    List<Index> others(given_x.rows - rows() + 1);
-    for (Index i = 0, kept = 0; i < given_x.rows; ++i) {
-      others[i - kept] = i;
-      kept += Index{kept < rows() && given_rows[kept] == i};
-    }
-    others.resize(others.size() - 1);
-    return others;
   }
 
   /// Whether the model is a polynomial in just the predictors that the kernel sees.
@@ -125,11 +108,11 @@ class TrainingData {
   /// Whether a query is finite, and near enough for its distances to be squared.
   [[nodiscard]] bool can_answer(const Columns<T>& queries, Index q) const {
     constexpr T farthest = T(1e90);  // in spans of the data
-    return queries.is_finite(q) && std::all_of(axes.begin(), axes.end(), [&](DistanceAxis<T> axis) {
-             return std::abs(queries(q, axis.column) / 2 - extents[axis.column].low / 2) *
-                        axis.scale <
-                    farthest;
-           });
+    const auto within_reach = [&](DistanceAxis<T> axis) {
+      const T half = queries(q, axis.column) / 2 - extents[axis.column].low / 2;
+      return std::abs(half) * axis.scale < farthest;
+    };
+    return queries.is_finite(q) && std::all_of(axes.begin(), axes.end(), within_reach);
   }
 
   /// Sorted on first use: the Gauss transform needs no order.
@@ -144,85 +127,15 @@ class TrainingData {
   [[nodiscard]] Columns<T> with_ties_restored() const {
     Columns<T> copy;
     T* out = copy.allocate(rows(), records.cols);
-    for (Index j = 0; j < records.cols; ++j)
+    for (Index j = 0; j < records.cols; ++j) {
       std::copy_n(records.col(j), rows(), out + j * copy.stride);
+    }
     for (Index a = 0; a < axes.size(); ++a) {
       T* x = out + axes[a].column * copy.stride;
       restore_ties(x, rows(), window_size(a));
       if (is_design_) std::copy_n(x, rows(), x + model.predictors * copy.stride);
     }
     return copy;
-  }
-
-  /// Appends the extents of columns from `first` on, if all their values are finite.
-  static bool measure(const Columns<T>& table, Index first, List<Interval<T>>& out) {
-    for (Index j = first; j < table.cols; ++j) {
-      out.push_back({});
-      if (!find_extent(table.col(j), table.rows, out.back())) return false;
-    }
-    return true;
-  }
-
-  LSQ_COLD void check_rows(bool skip_missing) {
-    if (rows() == 0) fail("x has no rows");
-    List<Interval<T>> others;
-    const bool finite = measure(records, 0, extents) && measure(y, 0, others) &&
-                        measure(w, 0, others) && (w.cols == 0 || others.back().low >= 0);
-    if (finite && w.cols == 0) return;
-    scale_weights(finite ? others.back().high : find_missing_rows(skip_missing));
-    if (finite && others.back().low * weight_scale > 0) return;
-    leave_out_rows();
-    extents.clear();
-    measure(records, 0, extents);
-  }
-
-  void scale_weights(T heaviest) {
-    if (heaviest == 0) fail("w is zero in every row");
-    weight_scale =
-        std::ldexp(T(1), -std::max(std::ilogb(heaviest), std::numeric_limits<T>::min_exponent));
-  }
-
-  /// Returns the heaviest weight of the other rows.
-  LSQ_COLD T find_missing_rows(bool skip_missing) {
-    T heaviest = 0;
-    for (Index i = 0; i < rows(); ++i) {
-      bool complete = true;
-      for (Index j = 0; j < records.cols; ++j) {
-        complete &= check_value("x", i, records(i, j), skip_missing);
-      }
-      for (Index j = 0; j < y.cols; ++j) complete &= check_value("y", i, y(i, j), skip_missing);
-      if (w.cols == 1) complete &= check_weight("w", i, w(i, 0), skip_missing);
-      if (!complete) missing_rows.push_back(i);
-      if (complete) heaviest = std::max(heaviest, weight(i));
-    }
-    if (missing_rows.size() == rows()) fail("no rows are left: every row has a NaN");
-    return heaviest;
-  }
-
-  /// Keeps the complete rows of positive weight, so that no later step can see another.
-  void leave_out_rows() {
-    given_rows.resize(rows());
-    Index kept = 0;
-    for (Index i = 0, next = 0; i < rows(); ++i) {
-      const bool missing = next < missing_rows.size() && missing_rows[next] == i;
-      next += Index{missing};
-      given_rows[kept] = i;
-      kept += Index{!missing && weight(i) > 0};
-    }
-    given_rows.resize(kept);
-    given_x = records;
-    for (Columns<T>* table : {&records, &y, &w}) *table = table->select(given_rows);
-  }
-
-  /// Differences of x, and their reciprocals, must be numbers.
-  LSQ_COLD void check_ranges() const {
-    constexpr T least = std::numeric_limits<T>::min() / epsilon<T>;
-    for (Index j = 0; j < extents.size(); ++j) {
-      const T half = extents[j].high / 2 - extents[j].low / 2;
-      if (extents[j].high == extents[j].low || (half > least && half < 1 / least)) continue;
-      fail("column ", j, " of x runs from ", extents[j].low, " to ", extents[j].high,
-           ", but a local fit needs a range between ", 2 * least, " and ", 2 / least);
-    }
   }
 
   /// Distances are in spans of the data. Those between most rows must survive being squared.
@@ -354,13 +267,6 @@ class TrainingData {
     const bool fixed = spec.kind == BandwidthSpec::Kind::widths;
     window_.rows = fixed ? rows() : spec.neighbours_among(rows());
     if (fixed) window_.radius = fixed_radius(shape, spec);
-  }
-
-  /// About `size` rows, spread over the data.
-  [[nodiscard]] List<Index> spread_rows(Index size) const {
-    List<Index> chosen;
-    for (Index i = 0; i < rows(); i += rows() / size + 1) chosen.push_back(i);
-    return chosen;
   }
 
   LSQ_COLD void describe_responses() {
