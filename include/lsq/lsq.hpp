@@ -1,6 +1,7 @@
 // All of lsq but <lsq/mpi.hpp>, which needs MPI.
 #pragma once
 
+#include "lsq/any_fit.hpp"
 #include "lsq/basis.hpp"
 #include "lsq/loess.hpp"
 #include "lsq/lwr.hpp"

@@ -12,41 +12,15 @@
 namespace lsq {
 namespace detail {
 
-/// Calls transfer(bytes, count) on each part of a stream that is not empty. Sender and receiver
-/// make the same calls, as the layout fixes every size.
-template <class T, int Size, class Transfer>
-void transfer_stream(const DesignStructure<Size>& structure, RunningSums<T, Size>& stream,
-                     const Transfer& transfer) {
-  const auto send = [&](auto* items, Index count) {
-    constexpr Index most = 1 << 24;  // items, whose bytes an int can count
-    for (Index done = 0; done < count; done += most) {
-      transfer(items + done, static_cast<int>(std::min(most, count - done) * Index{sizeof *items}));
-    }
-  };
-  const auto send_all = [&](auto& buffer, Index count) {
-    buffer.resize(count);
-    send(buffer.data(), count);
-  };
-  send(&stream.stats.root_weight, 1);
-  if (stream.empty()) return;
-  auto& sums = stream.sums;
-  if (sums.columns() == 0) sums.clear(structure);
-  for (T* number : {&sums.standardization.root_unit, &sums.observations, &sums.log_weights})
-    send(number, 1);
-  send_all(stream.stats.summaries, structure.variables.size());
-  send_all(sums.standardization.maps, structure.variables.size());
-  send_all(stream.witness,
-           structure.evaluates() ? structure.predictors + structure.coefficients : 0);
-  send(sums.gram.data(), sums.gram.stored());
-  send(sums.cross.data(), sums.cross.size());
-  send(sums.squares.data(), sums.squares.size());
-  send(sums.sensitivity.data(), sums.sensitivity.size());
-}
-
 /// A private copy of a communicator, so that no message of the caller's is mistaken for one here.
 class Channel {
  public:
   explicit Channel(MPI_Comm shared) {
+    int between_groups = 0;
+    if (shared != MPI_COMM_NULL) check(MPI_Comm_test_inter(shared, &between_groups));
+    if (shared == MPI_COMM_NULL || between_groups != 0) {
+      fail("all_reduce needs an intracommunicator, such as MPI_COMM_WORLD");
+    }
     check(MPI_Comm_dup(shared, &comm_));
     check(MPI_Comm_rank(comm_, &rank_));
     check(MPI_Comm_size(comm_, &size_));
@@ -58,14 +32,18 @@ class Channel {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
 
-  void send(int to, const void* bytes, int count) const {
-    check(MPI_Send(bytes, count, MPI_BYTE, to, 0, comm_));
+  void send(int to, Bytes& bytes) const {
+    transfer(bytes,
+             [&](void* part, int count) { return MPI_Send(part, count, MPI_BYTE, to, 0, comm_); });
   }
-  void receive(int from, void* bytes, int count) const {
-    check(MPI_Recv(bytes, count, MPI_BYTE, from, 0, comm_, MPI_STATUS_IGNORE));
+  void receive(int from, Bytes& bytes) const {
+    transfer(bytes, [&](void* part, int count) {
+      return MPI_Recv(part, count, MPI_BYTE, from, 0, comm_, MPI_STATUS_IGNORE);
+    });
   }
-  void broadcast(void* bytes, int count) const {
-    check(MPI_Bcast(bytes, count, MPI_BYTE, 0, comm_));
+  void broadcast(Bytes& bytes) const {
+    transfer(bytes,
+             [&](void* part, int count) { return MPI_Bcast(part, count, MPI_BYTE, 0, comm_); });
   }
 
   /// Whether all ranks pass the same number. They all get the same answer.
@@ -80,6 +58,18 @@ class Channel {
     if (code != MPI_SUCCESS) fail("MPI failed with error code ", code);
   }
 
+  /// Moves the number of bytes, and then the bytes in parts that an int can count.
+  template <class Move>
+  static void transfer(Bytes& bytes, const Move& move) {
+    constexpr std::size_t most = 1 << 30;
+    std::size_t size = bytes.byte_count();
+    check(move(&size, sizeof size));
+    bytes.resize_bytes(size);
+    for (std::size_t done = 0; done < size; done += most) {
+      check(move(bytes.bytes() + done, static_cast<int>(std::min(most, size - done))));
+    }
+  }
+
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 1;
@@ -92,8 +82,11 @@ class Channel {
 template <class B, class Scalar, int Responses, int Predictors>
 void all_reduce(Accumulator<B, Scalar, Responses, Predictors>& accumulator, MPI_Comm comm) {
   const detail::Channel channel(comm);
-  const auto design = accumulator.design();
-  const auto& structure = design.structure;
+  using T = detail::Working<Scalar>;
+  using Sums = detail::RunningSums<T>;
+  const detail::StreamRef<T> stream = detail::FitAccess::erased(accumulator);
+  const detail::DesignStructure structure = stream.unpacked_structure();
+  const detail::Design<T> design{stream.basis, structure};
   for (const Index number :
        {structure.predictors, structure.responses, structure.coefficients, structure.band,
         structure.factors.size(), structure.variables.size(), Index{sizeof(Scalar)}}) {
@@ -102,30 +95,28 @@ void all_reduce(Accumulator<B, Scalar, Responses, Predictors>& accumulator, MPI_
     }
   }
 
-  // A binomial tree merges the streams into rank 0, in the order of the ranks.
-  auto all = accumulator.stream();
+  // A binomial tree merges the sums into rank 0, in the order of the ranks.
+  Sums all = stream.all_sums(design);
+  detail::Scratch<std::byte> bytes;
   bool same_basis = true;
   for (int gap = 1; gap < channel.size() && channel.rank() % gap == 0; gap *= 2) {
     if (channel.rank() % (2 * gap) != 0) {
-      detail::transfer_stream(structure, all, [&](void* bytes, int count) {
-        channel.send(channel.rank() - gap, bytes, count);
-      });
+      detail::Packing::pack(all, bytes);
+      channel.send(channel.rank() - gap, bytes);
     } else if (channel.rank() + gap < channel.size()) {
-      decltype(all) theirs;
-      detail::transfer_stream(structure, theirs, [&](void* bytes, int count) {
-        channel.receive(channel.rank() + gap, bytes, count);
-      });
-      same_basis = same_basis && theirs.fits(design);
+      channel.receive(channel.rank() + gap, bytes);
+      auto theirs = detail::Packing::unpack<Sums>(bytes);
+      same_basis = same_basis && theirs.has_basis(design);
       all.merge(structure, theirs);
     }
   }
-  detail::transfer_stream(structure, all,
-                          [&](void* bytes, int count) { channel.broadcast(bytes, count); });
-  same_basis = same_basis && all.fits(design);
+  detail::Packing::pack(all, bytes);
+  channel.broadcast(bytes);
+  same_basis = same_basis && detail::Packing::unpack<Sums>(bytes).has_basis(design);
   if (!channel.agree_on(same_basis ? 0 : channel.rank() + 1) || !same_basis) {
     detail::fail("all ranks must have the same basis");
   }
-  accumulator.replace(std::move(all));
+  detail::AccumulatorAccess::replace(accumulator, bytes);
 }
 
 }  // namespace lsq

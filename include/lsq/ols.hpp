@@ -3,30 +3,56 @@
 
 #include "lsq/detail/push_macros.inc"
 
+#include "lsq/detail/mistakes.hpp"
 #include "lsq/global/accumulator.hpp"
 #include "lsq/global/fit.hpp"
+#include "lsq/global/influence.hpp"
 #include "lsq/global/rolling.hpp"
+#include "lsq/global/solve/error_estimate.hpp"
+#include "lsq/global/solve/extended.hpp"
 #include "lsq/global/solve/trial_fit.hpp"
-#include "lsq/global/stats/influence.hpp"
 
 namespace lsq {
 namespace detail {
 
-/// X is never stored: the rows are summed a block at a time, in centred columns of the same span.
-template <class T, int Size>
-void least_squares(const Design<T, Size>& design, const Dataset<T>& rows, const Options& options,
-                   const Tolerances<T>& tolerances, FitState<T, Size>& state) {
-  if (rows.rows() == 0) fail("x has no rows");
-  check_options(options, design.structure.coefficients);
+/// The formula in plain precision, or nothing where that would miss the promised digits. X is never
+/// stored: the rows are summed a block at a time, in centred columns of the same span.
+template <class T>
+std::optional<FitState<T>> solve_plain(const Model<T>& model, const Dataset<T>& data) {
+  auto trial = trial_fit(model, data);  // centres, scales and a rough θ, from a sample
+  if (!trial) return {};
 
-  // XᵀWX and XᵀWY in one pass, θ by Cholesky, and an estimate of its error.
-  if (solve_plain(design, rows, options, tolerances, state)) return;
+  auto sums = accumulate(model, data, std::move(*trial));  // XᵀWX and XᵀWY
+  if (!sums.finite()) return {};
+  sums = with_intercept(model, std::move(sums));
+  const auto factor = factorize(model, sums);  // XᵀWX + P = L·D·Lᵀ
+  auto estimate = solve(model, factor, sums);  // θ = (XᵀWX + P)⁻¹XᵀWY
 
-  // That error is too large, the rank is in doubt or a value is bad: the same to twice the digits.
-  RunningSums<T, Size> stream;
-  stream_rows(design, rows, 0, rows.rows(), stream);
-  solve_extended(stream.sums, options, tolerances.rank_tolerance, state);
+  NextStep next = assess(model, sums, factor, estimate);
+  if (next == NextStep::refine) {  // θ += (XᵀWX + P)⁻¹(XᵀW(Y − Xθ) − Pθ)
+    sums = accumulate_residuals(model, data, std::move(sums), estimate.beta);
+    estimate = solve(model, factor, sums);
+    next = assess(model, sums, factor, estimate);
+  }
+  if (next != NextStep::accept) return {};
+  return fit_state(model, sums, factor, estimate);
 }
+
+/// Where the error is too large, the rank is in doubt or a value is bad, the same steps run again
+/// with twice the digits.
+template <class T>
+void least_squares(const BasisRef<T>& basis, const Dataset<T>& data, const Settings<T>& settings,
+                   Bytes& fit) {
+  const DesignStructure structure(basis.structure(data.x.cols), data.y.cols);
+  if (data.rows() == 0) fail("x has no rows");
+  settings.check(structure.coefficients);
+  const Model<T> model{{basis, structure}, settings};
+
+  std::optional<FitState<T>> state = solve_plain(model, data);
+  if (!state) state = solve_extended(model, accumulate_extended<T>(model, data, 0, data.rows()));
+  Packing::pack(*state, fit);
+}
+LSQ_ENTRY_POINT(least_squares<double>);
 
 /// Checks the types of the arguments, and hides them from the solver.
 template <class B, class X, class Y, class... W>
@@ -34,18 +60,17 @@ FitOf<B, X, Y, W...> fit(const B& basis, const Options& options, const X& x, con
                          const W&... w) {
   using Scalar = ScalarOf<X, Y, W...>;
   using T = Working<Scalar>;
-  require_basis<B, T>();
   require_one_scalar<X, Y, W...>();
-  return {basis, [&]<int Size>(const B& kept, FitState<T, Size>& state) {
-            const auto solve = [&](const Dataset<T>& rows) {
-              if constexpr (Basis<B, T>) {
-                state.structure.describe(kept, rows.x.cols, rows.y.cols, band_of<T>(kept));
-                least_squares<T, Size>({kept, state.structure}, rows, options,
-                                       Tolerances<T>::template of<Scalar>(), state);
-              }
-            };
-            with_dataset<T>(options.skip_missing, solve, x, y, w...);
-          }};
+  constexpr Footprint footprint = footprint_of<B>(static_cols<X>, static_cols<Y>);
+  auto fit = FitAccess::with_basis<FitOf<B, X, Y, W...>>(basis);
+  const auto solve = [&](const Dataset<T>& data) {
+    with_workspace<footprint.workspace_bytes<T>()>(footprint.heap(), [&] {
+      least_squares<T>(BasisRef<T>(basis), data, settings_of<Scalar>(options),
+                       FitAccess::bytes(fit));
+    });
+  };
+  with_dataset<T>(options.skip_missing, solve, x, y, w...);
+  return fit;
 }
 
 template <class X>
@@ -59,6 +84,7 @@ constexpr void require_design_matrix() {
 
 /// Minimises Σrᵢ² over a basis. x is n×d, and y a vector or n×k.
 template <class B, Data X, Data Y>
+requires BasisFor<B, X, Y>
 [[nodiscard]] FitOf<B, X, Y> ols(const B& basis, const X& x, const Y& y,
                                  const Options& options = {}) {
   return detail::fit(basis, options, x, y);
@@ -73,6 +99,7 @@ template <Data X, Data Y>
 
 /// Minimises Σwᵢrᵢ². A zero weight removes its row.
 template <class B, Data X, Data Y, Data W>
+requires BasisFor<B, X, Y, W>
 [[nodiscard]] FitOf<B, X, Y, W> wls(const B& basis, const X& x, const Y& y, const W& w,
                                     const Options& options = {}) {
   return detail::fit(basis, options, x, y, w);
@@ -83,6 +110,16 @@ template <Data X, Data Y, Data W>
                                            const Options& options = {}) {
   detail::require_design_matrix<X>();
   return detail::fit(identity(), options, x, y, w);
+}
+
+/// Any other arguments get a message that says what to do.
+template <class... Arguments>
+auto ols(const Arguments&... /*arguments*/) {
+  return detail::explain<detail::Call::ols, Arguments...>();
+}
+template <class... Arguments>
+auto wls(const Arguments&... /*arguments*/) {
+  return detail::explain<detail::Call::wls, Arguments...>();
 }
 
 }  // namespace lsq

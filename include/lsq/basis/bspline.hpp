@@ -65,6 +65,8 @@ struct BSplineEvaluator {
   }
 };
 
+LSQ_ENTRY_POINT(fill_rows<double, BSplineEvaluator<double, double>>);
+
 }  // namespace detail
 
 /// The m − g − 1 B-splines of degree g on the knots t₀ … tₘ₋₁. They sum to 1. Below t_g and above
@@ -94,9 +96,9 @@ class BSpline {
 
   template <class T>
   void evaluate_band(ConstRows<T> x, std::span<Index> first, Rows<T> out, Index order = 0) const {
-    const detail::BSplineEvaluator<T, Knot> rule{knots_.data(), degree_,   order,
-                                                 first_piece_,  &locator_, first.data()};
-    detail::fill_by_packs<T>(rule, x, out);
+    const detail::BSplineEvaluator<T, Knot> evaluator{knots_.data(), degree_,   order,
+                                                      first_piece_,  &locator_, first.data()};
+    detail::fill_by_packs<T>(evaluator, x, out);
   }
 
   template <class T>
@@ -115,7 +117,7 @@ class BSpline {
     if (order < 0) detail::fail("the order of a derivative is ", order, ", which is negative");
     out.setZero();
     detail::for_each_chunk<T>(x.rows(), band(), [&](Index start, Rows<T> values) {
-      detail::Buffer<Index, detail::scratch_capacity> first(values.rows());
+      detail::Scratch<Index> first(values.rows());
       evaluate_band<T>(x.middleRows(start, values.rows()), first, values, order);
       for (Index i = 0; i < values.rows(); ++i) {
         for (Index r = 0; r < band(); ++r) out(start + i, first.data()[i] + r) = values(i, r);

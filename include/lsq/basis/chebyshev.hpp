@@ -29,6 +29,9 @@ struct ChebyshevEvaluator {
   }
 };
 
+LSQ_ENTRY_POINT(fill_rows<double, ChebyshevEvaluator<double, false>>);
+LSQ_ENTRY_POINT(fill_rows<double, ChebyshevEvaluator<double, true>>);
+
 }  // namespace detail
 
 /// T₀(t) … T_g(t), where t runs from −1 to 1 as x runs from lo to hi. They go on beyond.

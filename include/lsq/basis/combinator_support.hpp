@@ -1,5 +1,4 @@
-// What a basis needs that is made from other columns: ways to ask for them, and room to hold them,
-// which is on the stack unless the basis is large.
+// What a basis needs that is made from other columns: ways to ask for them, and room to hold them.
 #pragma once
 
 #include "lsq/basis/concept.hpp"
@@ -15,22 +14,21 @@ concept SomeBasis = requires(const B& basis) {
 }
 &&(Basis<B, double> || Basis<B, long double>);
 
-/// The most columns that scratch on the stack serves. Eigen allows no larger fixed-size p×p matrix.
-inline constexpr Index stack_columns = 128;
-
-/// Numbers in a chunk on the stack: 16 rows of the most columns, and half of a first-level cache.
-inline constexpr Index scratch_capacity = 16 * stack_columns;
-
-using Terms = Buffer<Term, stack_columns>;
+using Terms = Scratch<Term>;
 
 /// Calls visit(first, scratch) on successive chunks of the rows, with a scratch matrix of the
 /// chunk's height and `cols` columns.
 template <class T, class Visit>
 void for_each_chunk(Index rows, Index cols, const Visit& visit) {
-  constexpr Index heap_rows = 64;
-  const Index height =
-      cols > stack_columns ? heap_rows : scratch_capacity / cols / max_lanes * max_lanes;
-  Buffer<T, scratch_capacity> room(std::min(height, rows) * cols);
+  constexpr Index cached_numbers = 2048;  // half of a first-level cache
+  constexpr Index wide_rows = 64;         // of a basis too wide for that
+  Index height = cached_numbers / cols < 2 * max_lanes ? wide_rows : cached_numbers / cols;
+  if (Workspace::budget() > 0) {  // half of what is left, as an inner basis may need chunks too
+    height = std::clamp<Index>(static_cast<Index>(Workspace::room() / (2 * sizeof(T))) / cols, 1,
+                               height);
+  }
+  if (height > max_lanes) height -= height % max_lanes;
+  Scratch<T> room(std::min(height, rows) * cols);
   for (Index first = 0; first < rows; first += height) {
     Eigen::Map<Matrix<T>> scratch(room.data(), std::min(height, rows - first), cols);
     visit(first, Rows<T>(scratch));

@@ -43,6 +43,10 @@ concept BandedBasis = Basis<B, T> &&
   basis.evaluate_band(x, first, out);
 };
 
+/// A basis for data of these types.
+template <class B, class... X>
+concept BasisFor = Basis<B, detail::Working<detail::ScalarOf<X...>>>;
+
 /// What a column is made of. Knowing the monomials, a fit can centre them without loss.
 ///
 /// The parent of a product may be of any kind. So following the parents writes each column as
@@ -58,12 +62,15 @@ struct Term {
 
 namespace detail {
 
+/// A macro, as static_assert takes only a literal.
+#define LSQ_NO_BASIS                                                                \
+  "lsq: this type is not a basis. Pass one such as lsq::polynomial(2), or give it " \
+  "`Index size(Index d) const` and `void evaluate(lsq::ConstRows<T> x, "            \
+  "lsq::Rows<T> out) const`, where T is double or, for such data, long double."
+
 template <class B, class T>
 constexpr void require_basis() {
-  static_assert(Basis<B, T>,
-                "lsq: this type is not a basis. Pass one such as lsq::polynomial(2), or give it "
-                "`Index size(Index d) const` and `void evaluate(lsq::ConstRows<T> x, "
-                "lsq::Rows<T> out) const`, where T is double or, for such data, long double.");
+  static_assert(Basis<B, T>, LSQ_NO_BASIS);
 }
 
 /// The number of columns, checked against the limits.

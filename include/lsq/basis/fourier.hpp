@@ -73,6 +73,9 @@ struct FourierEvaluator {
   }
 };
 
+LSQ_ENTRY_POINT(fill_rows<double, FourierEvaluator<double, false>>);
+LSQ_ENTRY_POINT(fill_rows<double, FourierEvaluator<double, true>>);
+
 }  // namespace detail
 
 /// 1, cos ωx, sin ωx, cos 2ωx, sin 2ωx, … up to m harmonics, with ω = 2π/period.

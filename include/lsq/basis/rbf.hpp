@@ -11,17 +11,17 @@ template <class T, class Centre>
 struct RbfEvaluator {
   static constexpr Index values = -1;
 
-  const Matrix<Centre>* centres;
+  MatrixView<const Centre> centres;
   T inverse_width;
   Index predictor;  ///< of the derivative, or `values`
 
   template <class P>
   LSQ_INLINE void fill(const RowPack<P>& rows) const {
     rows.store(0, predictor == values ? T(1) : T(0));
-    for (Index j = 0; j < centres->rows(); ++j) {
+    for (Index j = 0; j < centres.rows; ++j) {
       P square = T(0), factor = T(1);
-      for (Index v = 0; v < centres->cols(); ++v) {
-        const P u = fp_barrier(rows.load(v) - static_cast<T>(centres->coeff(j, v))) * inverse_width;
+      for (Index v = 0; v < centres.cols; ++v) {
+        const P u = fp_barrier(rows.load(v) - static_cast<T>(centres(j, v))) * inverse_width;
         square = mul_add(u, u, square);
         if (v == predictor) factor = u * -inverse_width;
       }
@@ -29,6 +29,8 @@ struct RbfEvaluator {
     }
   }
 };
+
+LSQ_ENTRY_POINT(fill_rows<double, RbfEvaluator<double, double>>);
 
 }  // namespace detail
 
@@ -60,8 +62,10 @@ class Rbf : public detail::LeadingOnes {
 
   template <class T>
   void derivative(ConstRows<T> x, Index predictor, Rows<T> out) const {
-    detail::fill_by_packs<T>(detail::RbfEvaluator<T, Centre>{&centres_, 1 / T(width_), predictor},
-                             x, out);
+    const detail::MatrixView<const Centre> centres{centres_.data(), centres_.rows(),
+                                                   centres_.cols(), centres_.rows()};
+    detail::fill_by_packs<T>(detail::RbfEvaluator<T, Centre>{centres, 1 / T(width_), predictor}, x,
+                             out);
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {

@@ -1,7 +1,8 @@
-// What the built-in bases share: checks of their arguments, and the loop over packs of rows.
+// What the built-in bases share: their constant, their names, and the loop over packs of rows.
 #pragma once
 
 #include "lsq/basis/concept.hpp"
+#include "lsq/detail/matrix.hpp"
 #include "lsq/detail/simd/dispatch.hpp"
 
 namespace lsq::detail {
@@ -15,16 +16,6 @@ struct LeadingOnes {
 inline void require_one_predictor(const char* basis, Index d) {
   if (d == 1) return;
   fail(basis, " takes one predictor, but x has ", d, ". Choose one with on_columns({0}, basis).");
-}
-
-inline void require_positive(const char* what, long double value) {
-  if (is_finite(value) && value > 0) return;
-  fail(what, " is ", value, ", but must be positive and finite");
-}
-
-inline void require_interval(const char* what, long double lo, long double hi) {
-  if (is_finite(lo) && is_finite(hi) && lo < hi) return;
-  fail(what, " is [", lo, ", ", hi, "], but must be finite, with lo < hi");
 }
 
 /// A copy of a basis's own numbers, such as knots, all of which must be finite.
@@ -52,15 +43,13 @@ template <class P>
 struct RowPack {
   using T = typename P::Scalar;
 
-  const T* x;
-  Index x_stride;
-  T* out;
-  Index out_stride;
+  MatrixView<const T> x;
+  MatrixView<T> out;
   Index first;  ///< the number of the first row
   Index count;
 
   [[nodiscard]] LSQ_INLINE P load(Index predictor) const {
-    const T* from = x + predictor * x_stride + first;
+    const T* from = &x(first, predictor);
     if (count == P::size) return P::load(from);
     T lane[std::size_t{P::size}];
     for (Index i = 0; i < P::size; ++i) lane[i] = from[std::min(i, count - 1)];
@@ -68,7 +57,7 @@ struct RowPack {
   }
 
   LSQ_INLINE void store(Index column, const P& values) const {
-    T* to = out + column * out_stride + first;
+    T* to = &out(first, column);
     if (count == P::size) return values.store(to);
     T lane[std::size_t{P::size}];
     values.store(lane);
@@ -77,21 +66,27 @@ struct RowPack {
 };
 
 struct EachRowPack {
-  template <class P, class Rule, class T>
-  LSQ_INLINE static void run(const Rule& shared, const ConstRows<T>& x, Rows<T>& out) {
-    const Rule rule = shared;  // a copy, which no store to `out` can be taken to change
-    RowPack<P> rows{x.data(), x.outerStride(), out.data(), out.outerStride(), 0, 0};
-    for (const Index n = x.rows(); rows.first < n; rows.first += P::size) {
-      rows.count = std::min<Index>(P::size, n - rows.first);
-      rule.fill(rows);
+  template <class P, class Evaluator, class T>
+  LSQ_INLINE static void run(const Evaluator& shared, MatrixView<const T> x, MatrixView<T> out) {
+    const Evaluator evaluator = shared;  // a copy, which no store to `out` can be taken to change
+    RowPack<P> rows{x, out, 0, 0};
+    for (; rows.first < x.rows; rows.first += P::size) {
+      rows.count = std::min<Index>(P::size, x.rows - rows.first);
+      evaluator.fill(rows);
     }
   }
 };
 
-/// Fills `out` by `rule.fill(RowPack<P>)`, on the widest packs that the CPU has.
-template <class T, class Rule>
-void fill_by_packs(const Rule& rule, const ConstRows<T>& x, Rows<T>& out) {
-  vectorised<EachRowPack, T>(rule, x, out);
+/// Fills `out` by `evaluator.fill(RowPack<P>)`, on the widest packs that the CPU has.
+template <class T, class Evaluator>
+void fill_rows(const Evaluator& evaluator, MatrixView<const T> x, MatrixView<T> out) {
+  vectorised<EachRowPack, T>(evaluator, x, out);
+}
+
+template <class T, class Evaluator>
+void fill_by_packs(const Evaluator& evaluator, const ConstRows<T>& x, Rows<T>& out) {
+  fill_rows<T>(evaluator, {x.data(), x.rows(), x.cols(), x.outerStride()},
+               {out.data(), out.rows(), out.cols(), out.outerStride()});
 }
 
 }  // namespace lsq::detail

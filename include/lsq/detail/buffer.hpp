@@ -1,123 +1,180 @@
-// An array that stays off the heap while it is small.
+// The one array of the solvers. It stays off the heap while it is small.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
-#include <new>
 
 #include "lsq/detail/types.hpp"
+#include "lsq/detail/workspace.hpp"
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
 
 namespace lsq::detail {
 
-/// What all Buffers share, so that it is compiled once. Sizes are in bytes.
+/// Asks Linux for huge pages under a large block. Faulting in small ones takes as long as a fit.
+inline void ask_for_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#if defined(__linux__)
+  constexpr std::size_t huge_page = std::size_t{1} << 21U;
+  const std::size_t lead = (0 - reinterpret_cast<std::uintptr_t>(block)) % huge_page;
+  if (bytes < 2 * huge_page) return;
+  madvise(static_cast<char*>(block) + lead, (bytes - lead) / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+}
+
+/// A Buffer without the type of its items, so that its code is compiled once.
 class Bytes {
  public:
   Bytes(const Bytes&) = delete;
   Bytes& operator=(const Bytes&) = delete;
 
+  [[nodiscard]] std::byte* bytes() const { return static_cast<std::byte*>(data_); }
+  [[nodiscard]] std::size_t byte_count() const { return used_; }
+
+  void resize_bytes(std::size_t count) {
+    reserve(count);
+    used_ = count;
+  }
+
  protected:
-  static constexpr std::align_val_t cache_line{64};
-
-  Bytes(void* storage, std::size_t capacity) : data(storage), capacity_(capacity) {}
+  Bytes(void* storage, std::size_t capacity, bool scratch)
+      : data_(storage), capacity_(capacity), scratch_(scratch) {}
   ~Bytes() {
-    if (on_heap_) release();
+    if (origin_ != Origin::given) release();
   }
 
-  void resize(std::size_t bytes) {
-    if (bytes > capacity_) grow(bytes);
-    used = bytes;
+  void reserve(std::size_t count) {
+    if (count > capacity_) grow(count);
   }
 
-  LSQ_NOINLINE void assign_zeros(std::size_t bytes) {
-    resize(bytes);
-    std::memset(data, 0, bytes);
+  LSQ_NOINLINE void assign_zeros(std::size_t count) {
+    used_ = 0;
+    resize_bytes(count);
+    if (count > 0) std::memset(data_, 0, count);
   }
 
   LSQ_NOINLINE void copy(const Bytes& other) {
-    resize(other.used);
-    if (used > 0) std::memmove(data, other.data, used);
+    if (this == &other) return;
+    used_ = 0;
+    if (!scratch_) reserve(other.capacity_);  // a copy keeps what was reserved
+    resize_bytes(other.used_);
+    if (used_ > 0) std::memcpy(data_, other.data_, used_);
   }
 
-  /// Takes over the other's memory if that is on the heap. Both have storage of the same size.
+  /// Takes over the other's memory, unless that is its own storage.
   LSQ_NOINLINE void take(Bytes& other, void* its_storage, std::size_t its_size) noexcept {
-    if (this == &other || !other.on_heap_) return copy(other);
+    if (this == &other || other.data_ == its_storage) return copy(other);
     release();
-    data = other.data, used = other.used, capacity_ = other.capacity_, on_heap_ = true;
-    other.data = its_storage, other.used = 0, other.capacity_ = its_size, other.on_heap_ = false;
+    data_ = std::exchange(other.data_, its_storage);
+    used_ = std::exchange(other.used_, 0);
+    capacity_ = std::exchange(other.capacity_, its_size);
+    origin_ = std::exchange(other.origin_, Origin::given);
   }
 
-  void* data;
-  std::size_t used = 0;
+  /// For a new one, which then stands on memory that is not its own.
+  void borrow(void* memory, std::size_t count) { data_ = memory, used_ = capacity_ = count; }
 
  private:
+  enum class Origin : char { given, workspace, heap };
+
   LSQ_NOINLINE void release() noexcept {
-    if (on_heap_) ::operator delete(data, cache_line);
+    if (origin_ == Origin::heap) ::operator delete (data_, std::align_val_t{cache_line});
+    if (origin_ == Origin::workspace) Workspace::release(data_);
   }
 
-  LSQ_NOINLINE void grow(std::size_t bytes) {
-    const std::size_t capacity = bytes < 2 * used ? 2 * used : bytes;
-    void* larger = ::operator new(capacity, cache_line);
-    std::memcpy(larger, data, used);
+  /// A block of the workspace is released first, so that it may grow in place.
+  LSQ_NOINLINE void grow(std::size_t count) {
+    const std::size_t capacity = std::max(count, used_ + used_ / 2);
+    if (origin_ == Origin::workspace) Workspace::release(data_), origin_ = Origin::given;
+    void* larger = scratch_ ? Workspace::take(capacity) : nullptr;
+    const Origin origin = larger != nullptr ? Origin::workspace : Origin::heap;
+    if (origin == Origin::heap) {
+      larger = ::operator new (capacity, std::align_val_t{cache_line});
+      ask_for_huge_pages(larger, capacity);
+    }
+    if (used_ > 0) std::memmove(larger, data_, used_);
     release();
-    data = larger, capacity_ = capacity, on_heap_ = true;
+    data_ = larger, capacity_ = capacity, origin_ = origin;
   }
 
+  void* data_;
+  std::size_t used_ = 0;
   std::size_t capacity_;
-  bool on_heap_ = false;
+  Origin origin_ = Origin::given;
+  bool scratch_;
 };
 
-/// Up to `Inline` items lie in the object itself. New items are not initialised.
+/// Up to `Inline` items lie in the object itself, and more on the heap. New items are not
+/// initialised unless a value is given.
 template <class Item, Index Inline, std::size_t Alignment = alignof(Item)>
-class Buffer : private Bytes {
+class Buffer : public Bytes {
   static_assert(std::is_trivially_copyable_v<Item>);
 
  public:
-  Buffer() : Bytes(storage_, sizeof storage_) {}
+  Buffer() : Bytes(storage(), bytes_of(Inline), Inline == 0) {}
   explicit Buffer(Index size) : Buffer() { resize(size); }
+  Buffer(Index size, const Item& value) : Buffer() { assign(size, value); }
   Buffer(const Buffer& other) : Buffer() { copy(other); }
-  Buffer(Buffer&& other) noexcept : Buffer() { take(other, other.storage_, sizeof storage_); }
+  Buffer(Buffer&& other) noexcept : Buffer() { take(other, other.storage(), bytes_of(Inline)); }
   ~Buffer() = default;
 
   Buffer& operator=(const Buffer& other) {
-    if (this != &other) copy(other);
+    copy(other);
     return *this;
   }
   Buffer& operator=(Buffer&& other) noexcept {
-    take(other, other.storage_, sizeof storage_);
+    take(other, other.storage(), bytes_of(Inline));
     return *this;
   }
 
-  void resize(Index size) { Bytes::resize(bytes(size)); }
-  /// Makes it `size` items with all bits zero.
-  void assign_zeros(Index size) { Bytes::assign_zeros(bytes(size)); }
+  /// Makes a new buffer stand on items that lie elsewhere, and outlive it.
+  void borrow(Item* items, Index size) { Bytes::borrow(items, bytes_of(size)); }
 
-  void push_back(const Item& item) {
-    Bytes::resize(used + bytes(1));
-    end()[-1] = item;
+  void resize(Index size) { resize_bytes(bytes_of(size)); }
+  void clear() { resize(0); }
+  void reserve(Index size) { Bytes::reserve(bytes_of(size)); }
+  /// Makes it `size` items with all bits zero.
+  void assign_zeros(Index size) { Bytes::assign_zeros(bytes_of(size)); }
+  void assign(Index size, const Item& value) {
+    resize(size);
+    std::fill(begin(), end(), value);
   }
 
-  [[nodiscard]] Index size() const { return static_cast<Index>(used / bytes(1)); }
-  [[nodiscard]] Item* data() { return static_cast<Item*>(Bytes::data); }
-  [[nodiscard]] const Item* data() const { return static_cast<const Item*>(Bytes::data); }
+  void push_back(const Item& item) {
+    resize_bytes(byte_count() + bytes_of(1));
+    back() = item;
+  }
+  void append(std::span<const Item> more) {
+    resize(size() + static_cast<Index>(more.size()));
+    std::copy_backward(more.begin(), more.end(), end());
+  }
+
+  [[nodiscard]] Index size() const { return static_cast<Index>(byte_count() / bytes_of(1)); }
+  [[nodiscard]] bool empty() const { return byte_count() == 0; }
+  [[nodiscard]] Item* data() { return reinterpret_cast<Item*>(bytes()); }
+  [[nodiscard]] const Item* data() const { return reinterpret_cast<const Item*>(bytes()); }
   Item& operator[](Index i) { return data()[i]; }
   const Item& operator[](Index i) const { return data()[i]; }
   [[nodiscard]] Item* begin() { return data(); }
-  [[nodiscard]] Item* end() { return data() + size(); }
+  [[nodiscard]] Item* end() { return reinterpret_cast<Item*>(bytes() + byte_count()); }
   [[nodiscard]] const Item* begin() const { return data(); }
   [[nodiscard]] const Item* end() const { return data() + size(); }
+  [[nodiscard]] Item& back() { return end()[-1]; }
+  [[nodiscard]] const Item& back() const { return end()[-1]; }
 
  private:
-  static constexpr std::size_t bytes(Index size) {
+  static constexpr std::size_t bytes_of(Index size) {
     return static_cast<std::size_t>(size) * sizeof(Item[1]);
   }
+  void* storage() { return Inline > 0 ? storage_ : nullptr; }
 
-  alignas(Alignment) unsigned char storage_[std::size_t{Inline} * sizeof(Item[1])];
+  alignas(Inline > 0 ? Alignment : 1)
+      std::byte storage_[std::max<std::size_t>(1, std::size_t{Inline} * sizeof(Item[1]))];
 };
 
-/// Numbers in a block of rows on the stack: 25 KiB of doubles, which fits a first-level cache.
-inline constexpr Index block_capacity = 3200;
-
-/// Room for a block of rows, aligned to cache lines.
-template <class T>
-using BlockBuffer = Buffer<T, block_capacity, 64>;
+/// A buffer for the time of one call, from the Workspace if there is one.
+template <class Item>
+using Scratch = Buffer<Item, 0>;
 
 }  // namespace lsq::detail

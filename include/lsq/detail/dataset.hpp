@@ -19,7 +19,7 @@ struct Dataset {
   [[nodiscard]] bool weighted() const { return w.cols > 0; }
   [[nodiscard]] Index inputs() const { return x.cols + y.cols + w.cols; }
 
-  /// The table that holds input c, counted through x, y and w, and the column in it.
+  /// The input that holds input c, counted through x, y and w, and the column in it.
   [[nodiscard]] std::pair<const InputView<T>*, Index> input(Index c) const {
     if (c < x.cols) return {&x, c};
     return c < x.cols + y.cols ? std::pair{&y, c - x.cols} : std::pair{&w, Index{0}};
@@ -27,29 +27,29 @@ struct Dataset {
 
   /// Copies rows of x, y and w side by side into the columns out, out + stride, ….
   void read(Index first, Index count, T* out, Index stride) const {
-    for (const InputView<T>* table : {&x, &y, &w}) {
-      if (table->cols > 0) table->read(first, count, out, stride);
-      out += table->cols * stride;
+    for (const InputView<T>* input : {&x, &y, &w}) {
+      if (input->cols > 0) input->read(first, count, out, stride);
+      out += input->cols * stride;
     }
   }
 
-  /// The same kind of source on rows that `read` has copied.
+  /// The same kind of data on rows that `read` has copied.
   [[nodiscard]] Dataset on(const T* copy, Index count, Index stride) const {
     Dataset other = *this;
-    for (InputView<T>* table : {&other.x, &other.y, &other.w}) {
-      *table = make_view<T>(table->name, copy, count, table->cols, 1, stride);
-      copy += table->cols * stride;
+    for (InputView<T>* input : {&other.x, &other.y, &other.w}) {
+      *input = make_view<T>(input->name, copy, count, input->cols, 1, stride);
+      copy += input->cols * stride;
     }
     return other;
   }
 };
 
-/// Calls use(source) on the inputs x, y and perhaps w, once their shapes are checked.
+/// Calls use(data) on the inputs x, y and perhaps w, once their shapes are checked.
 template <class T, class Use, class X, class Y, class... W>
 auto with_dataset(bool skip_missing, const Use& use, const X& x, const Y& y, const W&... w) {
-  const auto checked = [&](const Dataset<T>& source) {
-    require_matching(source.x, source.y, sizeof...(W) > 0 ? &source.w : nullptr);
-    return use(source);
+  const auto checked = [&](const Dataset<T>& data) {
+    require_matching(data.x, data.y, sizeof...(W) > 0 ? &data.w : nullptr);
+    return use(data);
   };
   if constexpr (sizeof...(W) > 0) {
     return checked({view<T>("x", stored(x)), view<T>("y", stored(y)), view<T>("w", stored(w))...,

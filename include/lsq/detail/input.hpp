@@ -1,11 +1,11 @@
-// The door: every form of input becomes one Table, so that the solvers compile once per scalar.
+// Every form of input becomes one InputView, so that the solvers compile once for each scalar.
 #pragma once
 
 #include <algorithm>
 #include <iterator>
 
-#include "lsq/detail/types.hpp"
-#include "lsq/error.hpp"
+#include "lsq/detail/checks.hpp"
+#include "lsq/detail/compiled.hpp"
 
 namespace lsq {
 namespace detail {
@@ -19,21 +19,46 @@ concept EigenDense = requires(const X& x) {
 };
 
 template <class X>
-concept NumberRange = requires(const X& x) {
+using ItemOf = std::remove_cvref_t<decltype(*std::data(std::declval<const X&>()))>;
+
+template <class X>
+concept NumberRange = std::is_arithmetic_v<ItemOf<X>> && requires(const X& x) {
   std::size(x);
-  requires std::is_arithmetic_v<std::remove_cvref_t<decltype(*std::data(x))>>;
 };
+
+/// A contiguous range of fixed-size Eigen vectors, each a row.
+template <class X>
+concept PointRange = !EigenDense<X> && requires(const X& x) {
+  std::size(x);
+  requires std::derived_from<ItemOf<X>, Eigen::PlainObjectBase<ItemOf<X>>>;
+  requires ItemOf<X>::IsVectorAtCompileTime != 0 && ItemOf<X>::SizeAtCompileTime > 0;
+};
+
+template <class T>
+struct InputView;
+
+/// What AnyFit hands on to the fit that it holds.
+template <class X>
+concept Viewed = std::same_as<X, InputView<double>>;
+
+template <class X>
+concept RealEigen = EigenDense<X> && std::is_arithmetic_v<typename X::Scalar>;
 
 }  // namespace detail
 
-/// A dense Eigen matrix, array or expression, or a contiguous range such as std::vector.
+/// A dense Eigen matrix, array or expression, or a contiguous range such as std::vector, of numbers
+/// or of fixed-size Eigen vectors.
 template <class X>
 concept Data =
-    detail::EigenDense<std::remove_cvref_t<X>> || detail::NumberRange<std::remove_cvref_t<X>>;
+    detail::RealEigen<std::remove_cvref_t<X>> || detail::NumberRange<std::remove_cvref_t<X>> ||
+    detail::PointRange<std::remove_cvref_t<X>> || detail::Viewed<std::remove_cvref_t<X>>;
+
+template <class X>
+concept Number = std::is_arithmetic_v<std::remove_cvref_t<X>>;
 
 /// One point: a number, or data that hold one number for each predictor.
 template <class X>
-concept Point = std::is_arithmetic_v<std::remove_cvref_t<X>> || Data<X>;
+concept Point = Number<X> || Data<X>;
 
 namespace detail {
 
@@ -44,10 +69,16 @@ struct Traits {
   static constexpr int cols = 1;
 };
 
-template <Data X>
+template <NumberRange X>
 requires(!EigenDense<X>) struct Traits<X> {
-  using Scalar = std::remove_cvref_t<decltype(*std::data(std::declval<const X&>()))>;
+  using Scalar = ItemOf<X>;
   static constexpr int cols = 1;
+};
+
+template <PointRange X>
+struct Traits<X> {
+  using Scalar = typename ItemOf<X>::Scalar;
+  static constexpr int cols = ItemOf<X>::SizeAtCompileTime;
 };
 
 template <EigenDense X>
@@ -72,10 +103,15 @@ using ScalarOf = std::conditional_t<
     any_holds<long double, X...>, long double,
     std::conditional_t<any_holds<float, X...> && !any_holds<double, X...>, float, double>>;
 
+/// Whether each input holds Scalar or integers.
+template <class Scalar, class... X>
+inline constexpr bool have_scalar = ((std::integral<ElementOf<X>> ||
+                                      std::same_as<ElementOf<X>, Scalar>)&&...);
+
 template <class... X>
 constexpr void require_one_scalar() {
   static_assert(
-      ((std::integral<ElementOf<X>> || std::same_as<ElementOf<X>, ScalarOf<X...>>)&&...),
+      have_scalar<ScalarOf<X...>, X...>,
       "lsq: x, y and w must share one floating-point type. Convert one with .cast<double>().");
 }
 
@@ -151,6 +187,10 @@ void copy_rows(const InputView<T>& table, Index first, Index count, T* out, Inde
   }
 }
 
+LSQ_ENTRY_POINT(copy_rows<double, double>);
+LSQ_ENTRY_POINT(copy_rows<double, float>);
+LSQ_ENTRY_POINT(copy_rows<double, int>);
+
 template <class T, class Element>
 InputView<T> make_view(const char* name, const Element* data, Index rows, Index cols,
                        Index row_step, Index col_step) {
@@ -176,6 +216,12 @@ template <class T, Point X>
 InputView<T> view(const char* name, const X& x) {
   if constexpr (std::is_arithmetic_v<X>) {
     return make_view<T>(name, &x, 1, 1, 1, 0);
+  } else if constexpr (Viewed<X>) {
+    return x;
+  } else if constexpr (PointRange<X>) {
+    const auto rows = static_cast<Index>(std::size(x));
+    const auto* first = rows > 0 ? std::data(x)->data() : nullptr;
+    return make_view<T>(name, first, rows, static_cols<X>, sizeof(ItemOf<X>) / sizeof *first, 1);
   } else if constexpr (!EigenDense<X>) {
     return make_view<T>(name, std::data(x), static_cast<Index>(std::size(x)), 1, 1, 0);
   } else if constexpr (X::IsVectorAtCompileTime) {
@@ -186,7 +232,7 @@ InputView<T> view(const char* name, const X& x) {
   }
 }
 
-/// Views one point as a table of one row.
+/// Views one point as one row.
 template <class T>
 InputView<T> as_row(InputView<T> point) {
   if (point.cols == 1) {
@@ -198,9 +244,10 @@ InputView<T> as_row(InputView<T> point) {
   return point;
 }
 
-inline void require_within(const char* what, Index value, Index least, Index most) {
-  if (value >= least && value <= most) return;
-  fail(what, " is ", value, ", but must be from ", least, " to ", most);
+/// One point, under this name in messages.
+template <class T, Point X>
+InputView<T> point_view(const char* name, const X& point) {
+  return as_row(view<T>(name, point));
 }
 
 /// Checks the shapes of the data of a fit. `w` is null where there are no weights.
@@ -221,24 +268,6 @@ void require_predictors(const InputView<T>& x, Index predictors) {
   fail(x.name, " has ", x.cols, " values a point but the fit has ", predictors, " predictors",
        x.cols == 1 && x.rows == predictors ? ". A vector is a column: pass one point to predict_at."
                                            : "");
-}
-
-/// Checks one value of the data. Returns false for a NaN that is to be skipped.
-template <class T>
-bool check_value(const char* name, Index row, T value, bool skip_missing) {
-  if (is_finite(value)) return true;
-  if (!is_nan(value)) fail(name, " is infinite in row ", row);
-  if (!skip_missing) {
-    fail(name, " is NaN in row ", row, ". Pass {.skip_missing = true} to leave such rows out.");
-  }
-  return false;
-}
-
-template <class T>
-bool check_weight(const char* name, Index row, T weight, bool skip_missing) {
-  if (!check_value(name, row, weight, skip_missing)) return false;
-  if (weight < 0) fail(name, " is negative in row ", row);
-  return true;
 }
 
 }  // namespace detail

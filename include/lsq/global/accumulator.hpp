@@ -2,7 +2,8 @@
 #pragma once
 
 #include "lsq/global/fit.hpp"
-#include "lsq/global/solve/trial_fit.hpp"
+#include "lsq/global/spare_memory.hpp"
+#include "lsq/global/stream.hpp"
 
 namespace lsq {
 
@@ -11,20 +12,31 @@ namespace lsq {
 template <int D>
 inline constexpr std::integral_constant<int, D> predictors{};
 
+namespace detail {
+
+struct AccumulatorAccess {
+  /// Replaces all rows by those of packed sums.
+  static void replace(auto& accumulator, const Bytes& sums) {
+    accumulator.sums_.clear();
+    accumulator.sums_.append({sums.bytes(), sums.byte_count()});
+    accumulator.pending_ = {};
+  }
+};
+
+}  // namespace detail
+
 /// It takes each row once and holds O(p² + pk) numbers, in extended precision. A call that fails
 /// leaves it as it was. For several responses, write `Accumulator<B, double, Eigen::Dynamic>`.
 template <class B, std::floating_point Scalar = double, int Responses = 1,
           int Predictors = Eigen::Dynamic>
 class Accumulator {
   using T = detail::Working<Scalar>;
-  static constexpr int known_count = detail::static_size<B>(Predictors);
-  static constexpr int count =
-      known_count < 0 && detail::static_size<B>(1) > 0 ? detail::few : known_count;
-  static constexpr int size = detail::inline_size(count, Responses);
+  using Pending = detail::PendingRows<T>;
+  static constexpr detail::Footprint footprint =
+      detail::footprint_of<B>(std::max(Predictors, 1), Responses);
 
  public:
-  using Result = Fit<B, Scalar, Responses, count>;
-  using RunningSums = detail::RunningSums<T, size>;
+  using Result = Fit<B, Scalar, Responses, detail::fixed_predictors<B>(Predictors)>;
 
   /// For d predictors. The options are those of `ols`, and hold for all rows and for `solve`.
   Accumulator(B basis, Index d, Options options = {}) requires(Responses > 0)
@@ -32,30 +44,52 @@ class Accumulator {
 
   /// For d predictors and k responses.
   Accumulator(B basis, Index d, Index k, Options options = {})
-      : basis_(std::move(basis)), options_(std::move(options)) {
+      : basis_(std::move(basis)), options_(std::move(options)), predictors_(d), responses_(k) {
     detail::require_basis<B, T>();
     require_size("predictors", d, Predictors);
     require_size("responses", k, Responses);
-    structure_.describe(basis_, d, k, detail::band_of<T>(basis_));
-    detail::check_options(options_, structure_.coefficients);
-    waiting_.rows.resize(Waiting::capacity * (d + k + 1));
+    if constexpr (Basis<B, T>) {
+      in_workspace([&] {
+        detail::start_stream(detail::BasisRef<T>(*basis_), settings(), d, k, structure_, sums_);
+      });
+    }
+    calls_basis_ = detail::Packing::unpack<detail::DesignStructure>(structure_).evaluates();
+    pending_values_.resize(Pending::capacity * (d + k + 1));
+    sums_.reserve(actual_footprint().template sums_bytes<T>());
+    spare_ = detail::SpareMemory(bytes_to_lend());
   }
 
   /// Adds rows: `add(x, y)` or `add(x, y, w)`.
   template <Data X, Data Y, Data... W>
   requires(sizeof...(W) <= 1) void add(const X& x, const Y& y, const W&... w) {
-    require_scalar<X, Y, W...>();
+    static_assert(
+        detail::have_scalar<Scalar, X, Y, W...>,
+        "lsq: the data must have the scalar of the Accumulator, which is double unless it is "
+        "declared as Accumulator<B, float>. Convert them with .cast<double>().");
     detail::with_dataset<T>(
-        options_.skip_missing, [this](const detail::Dataset<T>& source) { add_rows(source); }, x, y,
-        w...);
+        options_.skip_missing,
+        [this](const detail::Dataset<T>& data) {
+          require_shape(data);
+          detail::with_workspace<detail::usual_workspace<T>>(detail::Heap::allowed,
+                                                             [&] { advance(1, data); });
+        },
+        x, y, w...);
+  }
+  template <class... Arguments>
+  requires(!(Data<Arguments> && ...)) auto add(const Arguments&... /*arguments*/) {
+    return detail::explain<detail::Call::other, Arguments...>();
   }
 
   /// Adds one row. `y` is a number, or for several responses a vector.
   template <Point X, Point Y>
   void add_one(const X& point, const Y& y, T weight = 1) {
-    add_row({detail::as_row(detail::view<T>("point", detail::stored(point))),
-             detail::as_row(detail::view<T>("y", detail::stored(y))),
-             detail::view<T>("weight", weight)});
+    add_row({detail::point_view<T>("point", detail::stored(point)),
+             detail::point_view<T>("y", detail::stored(y)), detail::view<T>("weight", weight),
+             options_.skip_missing});
+  }
+  template <Point Y>
+  void add_one(std::initializer_list<T> point, const Y& y, T weight = 1) {
+    add_one(std::span(point), y, weight);
   }
 
   /// Multiplies the weights of all rows so far, and their count, by a factor in (0, 1].
@@ -63,69 +97,37 @@ class Accumulator {
     if (detail::is_nan(factor) || factor <= 0 || factor > 1) {
       detail::fail("the factor of forget is ", factor, ", but must be above 0 and at most 1");
     }
-    constexpr T faint = T(1e-6);  // waiting weights fade no further, so they cannot underflow
-    if (waiting_.decay * factor < faint) {
-      catch_up();
-      return stream_.forget(factor);
-    }
-    waiting_.decay *= factor;
-    waiting_.observations *= factor;
-    waiting_.log_weights *= factor;
-    detail::scal(waiting_weights(), factor, waiting_.count);
+    constexpr T faint = T(1e-6);  // pending weights fade no further, so they cannot underflow
+    if (pending_.decay * factor < faint) return flush(factor);
+    pending_.decay *= factor;
+    pending_.observations *= factor;
+    pending_.log_weights *= factor;
+    detail::scal(pending_weights(), factor, pending_.count);
   }
 
   /// Adds the rows of an accumulator with the same basis.
   void merge(const Accumulator& other) {
-    if (other.structure_.predictors != structure_.predictors ||
-        other.structure_.responses != structure_.responses ||
-        other.structure_.coefficients != structure_.coefficients) {
-      detail::fail("accumulators must have the same basis, predictors and responses to be merged");
-    }
-    RunningSums theirs = other.stream();
-    if (!theirs.fits(design())) detail::fail("accumulators must have the same basis to be merged");
-    catch_up();
-    stream_.merge(structure_, theirs);
+    detail::merge_streams(erased(), other.erased(), sums_);
+    pending_ = {};
   }
 
   /// The fit to all rows so far.
   [[nodiscard]] Result solve() const {
-    return {basis_, [this](const B& /*basis*/, typename Result::FitState& state) {
-              state.structure = structure_;
-              RunningSums all = stream();
-              detail::solve_extended(all.sums, options_, T{detail::rank_tolerance<Scalar>}, state);
-            }};
+    auto fit = detail::FitAccess::with_basis<Result>(*basis_);
+    detail::FitAccess::lend(fit, spare_.lend());
+    in_workspace([&] { detail::solve_stream(erased(), detail::FitAccess::bytes(fit)); });
+    return fit;
   }
 
   /// The rows so far, less what was forgotten of them.
   [[nodiscard]] T observations() const {
-    return stream_.sums.observations * waiting_.decay + waiting_.observations;
-  }
-
-  /// For `all_reduce`: the sums of all rows, their model, and a way to replace them.
-  [[nodiscard]] RunningSums stream() const {
-    RunningSums all = stream_;
-    add_waiting(all);
-    return all;
-  }
-  [[nodiscard]] detail::Design<T, size> design() const { return {basis_, structure_}; }
-  void replace(RunningSums stream) {
-    stream_ = std::move(stream);
-    waiting_.clear();
+    const auto summed = detail::Packing::unpack<detail::RunningSums<T>>(erased().sums);
+    return summed.observations() * pending_.decay + pending_.observations;
   }
 
  private:
-  /// Single rows wait to be summed as a block. `stream_` has yet to be multiplied by `decay`.
-  struct Waiting {
-    static constexpr Index capacity = 64;
-    detail::Buffer<T, capacity*(size + 1)> rows;  ///< x, y and w, column-major
-    Index count = 0;
-    T observations = 0;
-    T log_weights = 0;
-    T decay = 1;
-    bool weighted = false;
-
-    void clear() { count = 0, observations = 0, log_weights = 0, decay = 1, weighted = false; }
-  };
+  friend detail::FitAccess;
+  friend detail::AccumulatorAccess;
 
   static void require_size(const char* what, Index given, int fixed) {
     if (given < 1) detail::fail("the number of ", what, " is ", given, ", but must be at least 1");
@@ -135,88 +137,90 @@ class Accumulator {
     }
   }
 
-  template <class... Inputs>
-  static constexpr void require_scalar() {
-    static_assert(
-        ((std::integral<detail::ElementOf<Inputs>> ||
-          std::same_as<detail::ElementOf<Inputs>, Scalar>)&&...),
-        "lsq: the data must have the scalar of the Accumulator, which is double unless it is "
-        "declared as Accumulator<B, float>. Convert them with .cast<double>().");
+  void require_shape(const detail::Dataset<T>& data) const {
+    (void)*basis_;  // fails if it was moved away
+    detail::require_predictors(data.x, predictors_);
+    detail::require_responses(data.y, responses_);
   }
 
-  T* waiting_weights() { return waiting_.rows.end() - Waiting::capacity; }
-
-  void require_shape(const detail::Dataset<T>& source) const {
-    detail::require_predictors(source.x, structure_.predictors);
-    detail::require_responses(source.y, structure_.responses);
+  [[nodiscard]] detail::Settings<T> settings() const {
+    return detail::settings_of<Scalar>(options_);
+  }
+  [[nodiscard]] detail::StreamRef<T> erased() const {
+    return {detail::BasisRef<T>(*basis_), settings(), structure_, sums_, pending_,
+            pending_values_.data()};
   }
 
-  void add_rows(const detail::Dataset<T>& source) {
-    require_shape(source);
-    RunningSums added;
-    added.sums.standardization = stream_.sums.standardization;
-    detail::stream_rows(design(), source, 0, source.rows(), added);
-    catch_up();
-    stream_.merge(structure_, added);
+  /// The size that the type leaves open, where it is small enough to be kept off the heap.
+  [[nodiscard]] detail::Footprint actual_footprint() const {
+    constexpr Index most = detail::max_fixed_size;
+    const auto actual = detail::footprint_of<B>(static_cast<int>(std::min(predictors_, most)),
+                                                static_cast<int>(std::min(responses_, most)));
+    const bool small =
+        actual.coefficients <= std::max<Index>(footprint.coefficients, detail::max_unfixed_size);
+    return small ? actual : detail::Footprint{};
+  }
+  [[nodiscard]] Index bytes_to_lend() const {
+    const Index needed = actual_footprint().template fit_bytes<T>();
+    return needed > footprint.fit_bytes<T>() ? needed : 0;
   }
 
-  void add_row(const detail::Dataset<T>& source) {
-    require_shape(source);
-    if (waiting_.count == Waiting::capacity) catch_up();
-    T* row = &waiting_.rows[waiting_.count];
-    source.read(0, 1, row, Waiting::capacity);
-    const T weight = waiting_weights()[waiting_.count];
+  template <class Call>
+  void in_workspace(const Call& call) const {
+    detail::with_workspace<footprint.workspace_bytes<T>()>(actual_footprint().heap(), call);
+  }
+
+  T* pending_weights() { return pending_values_.end() - Pending::capacity; }
+
+  void advance(T factor, const detail::Dataset<T>& data) {
+    detail::advance_stream(erased(), factor, data, sums_);
+    pending_ = {};
+  }
+  void flush(T factor) {
+    in_workspace([&] { advance(factor, {}); });
+  }
+
+  void add_row(const detail::Dataset<T>& data) {
+    require_shape(data);
+    if (pending_.count == Pending::capacity) flush(1);
+    T* row = &pending_values_[pending_.count];
+    data.read(0, 1, row, Pending::capacity);
+    const T weight = pending_weights()[pending_.count];
     T sum = 0;
-    for (Index c = 0; c < source.inputs(); ++c) sum += std::abs(row[c * Waiting::capacity]);
-    if (!detail::is_finite(sum) || sum > detail::largest_value<T> || weight <= 0 ||
-        structure_.evaluates()) {
-      detail::Dataset<T> copy = source.on(row, 1, Waiting::capacity);
-      copy.skip_missing = options_.skip_missing;
-      const detail::Design<T, size> erased = design();
-      Index position = 0;
-      if (!detail::BlockReader<T, size>(erased, copy, detail::Checks::all, detail::max_lanes)
-               .next(position, 1)) {
-        return;
-      }
+    for (Index c = 0; c < data.inputs(); ++c) sum += std::abs(row[c * Pending::capacity]);
+    if (!detail::is_finite(sum) || sum > detail::largest_value<T> || weight <= 0 || calls_basis_) {
+      bool counts = false;
+      in_workspace(
+          [&] { counts = detail::check_row(erased(), data.on(row, 1, Pending::capacity)); });
+      if (!counts) return;
     }
-    ++waiting_.count;
-    ++waiting_.observations;
-    if (weight != 1) waiting_.log_weights += std::log(weight), waiting_.weighted = true;
+    ++pending_.count;
+    ++pending_.observations;
+    if (weight != 1) pending_.log_weights += std::log(weight), pending_.weighted = true;
   }
 
-  /// It changes the stream only once nothing can fail.
-  void add_waiting(RunningSums& stream) const {
-    RunningSums added;
-    if (waiting_.count > 0) {
-      detail::Dataset<T> shape;
-      shape.x.cols = structure_.predictors, shape.y.cols = structure_.responses;
-      shape.w.cols = waiting_.weighted || waiting_.decay < 1 ? 1 : 0;
-      added.sums.standardization = stream.sums.standardization;
-      detail::stream_rows(design(),
-                          shape.on(waiting_.rows.data(), waiting_.count, Waiting::capacity), 0,
-                          waiting_.count, added);
-      added.sums.observations = waiting_.observations;
-      added.sums.log_weights = waiting_.log_weights;
-    }
-    stream.forget(waiting_.decay);
-    stream.merge(structure_, added);
-  }
+  template <Index Size>
+  using Packed = detail::Buffer<std::byte, Size, detail::Packing::alignment<T>>;
 
-  void catch_up() {
-    add_waiting(stream_);
-    waiting_.clear();
-  }
-
-  B basis_;
+  detail::Holder<B> basis_;
   Options options_;
-  detail::DesignStructure<size> structure_;
-  RunningSums stream_;
-  Waiting waiting_;
+  Index predictors_;
+  Index responses_;
+  bool calls_basis_ = false;
+  Packed<footprint.structure_bytes()> structure_;
+  Packed<footprint.sums_bytes<T>()> sums_;
+  Pending pending_;
+  detail::Buffer<T, Pending::capacity*(footprint.predictors + footprint.responses + 1)>
+      pending_values_;
+  detail::SpareMemory spare_;
 };
 
 template <class B, int D>
 Accumulator(B, std::integral_constant<int, D>, Options = {}) -> Accumulator<B, double, 1, D>;
 
+/// Two guides, as the second would lose to the constructor where both numbers are an Index.
+template <class B>
+Accumulator(B, Index, Index, Options = {}) -> Accumulator<B, double, Eigen::Dynamic>;
 template <class B, std::integral D, std::integral K>
 Accumulator(B, D, K, Options = {}) -> Accumulator<B, double, Eigen::Dynamic>;
 

@@ -1,102 +1,158 @@
 // The result of a global fit. Each statistic is computed, and compiled, only when asked for.
 #pragma once
 
+#include <memory>
+
+#include "lsq/detail/holder.hpp"
+#include "lsq/detail/mistakes.hpp"
 #include "lsq/detail/results.hpp"
+#include "lsq/global/options.hpp"
 #include "lsq/global/stats/condition.hpp"
 #include "lsq/global/stats/predict.hpp"
 #include "lsq/global/stats/summary.hpp"
 #include "lsq/global/stats/whitened.hpp"
 
 namespace lsq {
+namespace detail {
 
-/// It holds a copy of the basis and O(p² + pk) numbers, and none of the data. `Responses` and
-/// `Count` are k and p where the types of the data fix them. Conventions are those of R's lm.
-template <class B, std::floating_point Scalar = double, int Responses = 1,
-          int Count = Eigen::Dynamic>
+/// How lsq's own functions reach into a Fit or an Accumulator.
+struct FitAccess {
+  /// A fit whose `bytes` have yet to be filled.
+  template <class F, class B>
+  static F with_basis(const B& basis) {
+    return F(basis);
+  }
+  static Bytes& bytes(auto& fit) { return fit.lent_ ? *fit.lent_ : fit.own_; }
+  static void lend(auto& fit, std::shared_ptr<Bytes> bytes) { fit.lent_ = std::move(bytes); }
+  static auto erased(const auto& object) { return object.erased(); }
+};
+
+/// A size as Eigen's types take it: large ones are left to run time, to spare the stack.
+constexpr int fixed(int size) { return size > 0 && size <= max_fixed_size ? size : Eigen::Dynamic; }
+
+template <class T>
+Index responses_of(const FitRef<T>& fit) {
+  return Packing::unpack<DesignStructure>(fit.packed).responses;
+}
+
+}  // namespace detail
+
+/// It holds a copy of the basis and O(p² + pk) numbers, and none of the data. `Responses` is k, and
+/// `Predictors` is d, where the types of the data fix them; a d of 1 is not named. Conventions are
+/// those of R's lm.
+template <class B, std::floating_point ScalarType = double, int Responses = 1,
+          int Predictors = Eigen::Dynamic>
 class Fit {
-  using T = detail::Working<Scalar>;
-  static constexpr int size = detail::inline_size(Count, Responses);
-  using Inference = detail::Inference<T, size>;
+  using T = detail::Working<ScalarType>;
+  using Inference = detail::Inference<T>;
+  static constexpr int count = detail::fixed(detail::static_size<B>(Predictors));
+  static constexpr int columns = detail::fixed(Responses);
+  static constexpr detail::Footprint footprint =
+      detail::footprint_of<B>(std::max(Predictors, 1), Responses);
 
  public:
+  using Scalar = ScalarType;
   /// p×k.
-  using Coefficients = detail::CoefficientsOf<Scalar, Count, Responses>;
+  using Coefficients = detail::ColumnMajor<Scalar, count, columns>;
   /// n×k: a row for each row of x.
-  using Values = Eigen::Matrix<Scalar, Eigen::Dynamic, detail::fixed(Responses)>;
+  using Values = detail::ResultRows<Scalar, columns>;
   /// A number for a vector y, and a row of k numbers otherwise.
-  using Value = std::conditional_t<Responses == 1, Scalar,
-                                   Eigen::Matrix<Scalar, 1, detail::fixed(Responses)>>;
-  using FitState = detail::FitState<T, size>;
+  using Value = detail::ResultRow<Scalar, columns>;
+  /// As Coefficients, but off the heap also where the basis fixes p only for a given d.
+  using Theta =
+      std::conditional_t<count == Eigen::Dynamic && Responses == 1 && footprint.coefficients != 0,
+                         detail::SmallVector<Scalar, std::max<Index>(footprint.coefficients,
+                                                                     detail::max_unfixed_size)>,
+                         Coefficients>;
 
-  /// For the solvers, which fill the solution in place: solve(basis, solution).
-  template <std::invocable<const B&, FitState&> Solve>
-  Fit(B basis, const Solve& solve) : basis_(std::move(basis)) {
-    solve(basis_, state_);
+  /// Whether `derivative` compiles.
+  static constexpr bool differentiable = DifferentiableBasis<B, T>;
+
+  /// An empty fit, to assign to. Any other use of it is an Error.
+  Fit() = default;
+
+  /// From a fit whose type fixes the number of predictors.
+  template <int D>
+  requires(Predictors == Eigen::Dynamic && D != Eigen::Dynamic)
+      Fit(const Fit<B, Scalar, Responses, D>& other)
+      : basis_(other.basis()) {
+    const detail::Bytes& bytes = detail::FitAccess::erased(other).packed;
+    own_.append({bytes.bytes(), bytes.byte_count()});
   }
 
-  [[nodiscard]] const B& basis() const { return basis_; }
+  [[nodiscard]] const B& basis() const { return *basis_; }
 
   /// θ, in the basis that the user named. That of an aliased column is 0.
-  [[nodiscard]] Coefficients coefficients() const {
-    return detail::converted<Coefficients>(state_.coefficients.data(), count(), responses());
-  }
+  [[nodiscard]] Theta coefficients() const { return by_term<Theta>(state().coefficients); }
 
   template <Data X>
   [[nodiscard]] Values predict(const X& x) const {
     return predicted(detail::view<T>("x", detail::stored(x)));
   }
+  template <Number X>
+  [[nodiscard]] Value predict(X x) const {
+    return predict_at(x);
+  }
+  [[nodiscard]] Values predict(std::initializer_list<T> x) const { return predict(std::span(x)); }
+  template <class X>
+  requires(!Point<X>) auto predict(const X& /*x*/) const {
+    return detail::explain<detail::Call::other, X>();
+  }
 
   template <Point X>
   [[nodiscard]] Value predict_at(const X& point) const {
-    auto value = detail::shaped<Eigen::Matrix<Scalar, 1, detail::fixed(Responses)>>(1, responses());
-    detail::predict_point(design(), state_,
-                          detail::as_row(detail::view<T>("point", detail::stored(point))),
+    auto value = detail::shaped<detail::ColumnMajor<Scalar, 1, columns>>(1, responses());
+    detail::predict_point(erased(), detail::point_view<T>("point", detail::stored(point)),
                           value.data());
-    if constexpr (Responses == 1) {
-      return value[0];
-    } else {
-      return value;
-    }
+    return detail::each_response<Scalar, columns>(value.size(),
+                                                  [&](Index r) { return value.data()[r]; });
+  }
+  [[nodiscard]] Value predict_at(std::initializer_list<T> point) const {
+    return predict_at(std::span(point));
   }
 
   /// The slope of the fitted function along one predictor.
   template <Data X>
   [[nodiscard]] Values derivative(const X& x, Index predictor = 0) const {
-    static_assert(
-        DifferentiableBasis<B, T>,
-        "lsq: this basis has no derivative. Give it `void derivative(lsq::ConstRows<T> x, "
-        "Index predictor, lsq::Rows<T> out) const`, or give functions(...) its "
-        ".with_derivatives(...).");
-    return detail::converted<Values>(detail::derivative_rows(
-        design(), state_, detail::view<T>("x", detail::stored(x)), predictor));
+    detail::require_derivative<T>(basis());
+    const auto slopes =
+        detail::derivative_rows(erased(), detail::view<T>("x", detail::stored(x)), predictor);
+    return detail::converted<Values>(slopes.data(), slopes.size() / responses(), responses());
+  }
+  template <Number X>
+  [[nodiscard]] Value derivative(X x) const {
+    const Values slopes = derivative(std::span(&x, 1));
+    return detail::each_response<Scalar, columns>(slopes.size(),
+                                                  [&](Index r) { return slopes.data()[r]; });
   }
 
   /// The rows that counted: not those that were skipped or had no weight.
   [[nodiscard]] Index observations() const {
-    return static_cast<Index>(std::llround(state_.observations));
+    return static_cast<Index>(std::llround(state().observations));
   }
-  [[nodiscard]] Index rank() const { return state_.rank; }
+  [[nodiscard]] Index rank() const { return state().rank; }
   /// The rank, or with a penalty the trace of the hat matrix.
   [[nodiscard]] Scalar effective_parameters() const {
-    return static_cast<Scalar>(state_.parameters);
+    return static_cast<Scalar>(state().parameters);
   }
   /// Of the residuals: observations less effective parameters.
   [[nodiscard]] Scalar degrees_of_freedom() const {
-    return static_cast<Scalar>(Inference(state_, 0).dof());
+    return static_cast<Scalar>(Inference(state(), 0).dof());
   }
 
   /// The columns that were left out because earlier ones determine them.
   [[nodiscard]] std::vector<Index> aliased() const {
-    std::vector<Index> columns;
-    for (Index j = 0; j < count(); ++j) {
-      if (!state_.factor.kept(j + state_.structure.implicit_intercept)) columns.push_back(j);
+    const detail::FitState<T> fit = state();
+    std::vector<Index> left_out;
+    for (Index j = 0; j < fit.structure.coefficients; ++j) {
+      if (!fit.kept(j)) left_out.push_back(j);
     }
-    return columns;
+    return left_out;
   }
 
   /// σ_max/σ_min of √W·X, with the kept columns scaled to unit length and a penalty as extra rows.
   [[nodiscard]] Scalar condition_number() const {
-    return static_cast<Scalar>(detail::condition_of(state_));
+    return static_cast<Scalar>(detail::condition_of(state()));
   }
 
   /// Σwᵢrᵢ², without the penalty.
@@ -109,131 +165,147 @@ class Fit {
   [[nodiscard]] Value aic() const { return each(&Inference::aic); }
   [[nodiscard]] Value bic() const { return each(&Inference::bic); }
   [[nodiscard]] FTest f_test(Index response = 0) const {
-    return Inference(state_, response).f_test();
+    return Inference(state(), response).f_test();
   }
 
   /// Σ(rᵢ/σᵢ)², to be compared with `degrees_of_freedom`.
   [[nodiscard]] Value chi_square() const {
-    if (!state_.known_variance) {
+    if (!state().flags.known_variance)
       detail::fail("chi_square needs a fit with {.known_variance = true}");
-    }
     return rss();
   }
 
   /// p×p. The row and column of an aliased coefficient are NaN.
   [[nodiscard]] Matrix<Scalar> covariance(Index response = 0) const {
-    return detail::converted<Matrix<Scalar>>(detail::covariance_of(state_, response));
+    const detail::RowMatrix<T> matrix = detail::covariance_of(state(), response);
+    return detail::converted<Matrix<Scalar>>(matrix.data(), matrix.cols(), matrix.cols());
   }
 
   [[nodiscard]] Coefficients standard_errors() const {
-    return detail::converted<Coefficients>(detail::standard_errors_of(state_));
+    return by_term(detail::standard_errors_of(state()));
   }
-
-  [[nodiscard]] Coefficients t_values() const {
-    Coefficients t = coefficients();
-    t.array() /= standard_errors().array();
-    return t;
-  }
+  [[nodiscard]] Coefficients t_values() const { return by_term(detail::t_values_of(state())); }
 
   /// Two-sided.
   [[nodiscard]] Coefficients p_values() const {
-    Coefficients p = t_values();
-    for (Scalar& value : p.reshaped()) {
-      value = static_cast<Scalar>(detail::t_tails(static_cast<double>(value), t_dof()));
-    }
-    return p;
+    detail::Scratch<T> values = detail::t_values_of(state());
+    const double dof = t_dof();
+    for (T& value : values) value = detail::t_tails(static_cast<double>(value), dof);
+    return by_term(values);
   }
 
   [[nodiscard]] Band<Coefficients> coefficient_intervals(double level = 0.95) const {
-    return band(coefficients(), detail::standard_errors_of(state_), level);
+    return band(by_term(state().coefficients), detail::standard_errors_of(state()), level);
   }
 
   /// Limits for the fitted function at each row of x.
   template <Data X>
   [[nodiscard]] Band<Values> confidence_band(const X& x, double level = 0.95) const {
-    return band_at(detail::view<T>("x", detail::stored(x)), nullptr, level);
+    return band_at(detail::view<T>("x", detail::stored(x)), {}, level);
   }
 
   /// Limits for a new observation of weight 1 at each row of x.
   template <Data X>
   [[nodiscard]] Band<Values> prediction_band(const X& x, double level = 0.95) const {
-    const T weight = 1;
-    return prediction_band(x, std::span(&weight, 1), level);
+    return band_at(detail::view<T>("x", detail::stored(x)), detail::view<T>("w", T(1)), level);
   }
 
   /// The same for new observations with these weights.
   template <Data X, Data W>
   [[nodiscard]] Band<Values> prediction_band(const X& x, const W& w, double level = 0.95) const {
-    const auto& weights = detail::stored(w);
-    const detail::InputView<T> table = detail::view<T>("w", weights);
-    return band_at(detail::view<T>("x", detail::stored(x)), &table, level);
+    return band_at(detail::view<T>("x", detail::stored(x)), detail::view<T>("w", detail::stored(w)),
+                   level);
   }
 
   /// A name for each coefficient, from those of the predictors: by default x, or x1, x2, ….
   [[nodiscard]] std::vector<std::string> term_names(
       const std::vector<std::string>& predictors = {}) const {
-    return detail::term_names(basis_,
-                              detail::predictor_names(predictors, state_.structure.predictors));
+    return detail::term_names(basis(),
+                              detail::predictor_names(predictors, state().structure.predictors));
   }
 
   /// The table of coefficients and the statistics of the fit, as text.
   [[nodiscard]] std::string summary(const std::vector<std::string>& predictors = {}) const {
-    return detail::summary_of(state_, term_names(predictors));
+    return detail::summary_of(state(), term_names(predictors));
   }
 
-  /// For `residuals`, `influence` and `robust_covariance`.
-  [[nodiscard]] const FitState& state() const { return state_; }
-  [[nodiscard]] detail::Design<T, size> design() const { return {basis_, state_.structure}; }
-
  private:
-  [[nodiscard]] Index count() const { return state_.structure.coefficients; }
-  [[nodiscard]] Index responses() const { return state_.structure.responses; }
-  [[nodiscard]] double t_dof() const { return Inference(state_, 0).t_dof(); }
+  friend detail::FitAccess;
+
+  explicit Fit(const B& basis) : basis_(basis) {}
+
+  [[nodiscard]] detail::FitRef<T> erased() const {
+    return {detail::BasisRef<T>(basis()), lent_ ? *lent_ : static_cast<const detail::Bytes&>(own_)};
+  }
+  [[nodiscard]] detail::FitState<T> state() const { return detail::state_of(erased()); }
+  [[nodiscard]] Index responses() const {
+    return Responses > 0 ? Responses : detail::responses_of(erased());
+  }
+  [[nodiscard]] double t_dof() const { return Inference(state(), 0).t_dof(); }
+
+  template <class Result = Coefficients>
+  [[nodiscard]] Result by_term(const detail::Scratch<T>& numbers) const {
+    return detail::converted<Result>(numbers.data(), numbers.size() / responses(), responses());
+  }
 
   [[nodiscard]] Value each(T (Inference::*statistic)() const) const {
-    const auto of = [&](Index r) {
-      return static_cast<Scalar>((Inference(state_, r).*statistic)());
-    };
-    if constexpr (Responses == 1) {
-      return of(0);
-    } else {
-      auto values = detail::shaped<Value>(1, responses());
-      for (Index r = 0; r < responses(); ++r) values[r] = of(r);
-      return values;
-    }
+    const detail::FitState<T> fit = state();
+    return detail::each_response<Scalar, columns>(
+        fit.structure.responses, [&](Index r) { return (Inference(fit, r).*statistic)(); });
   }
 
   [[nodiscard]] Values predicted(const detail::InputView<T>& x) const {
-    Values values(x.rows, responses());
-    detail::predict_rows(design(), state_, x, values.data());
+    auto values = detail::shaped<Values>(x.rows, responses());
+    detail::predict_rows(erased(), x, values.data());
     return values;
   }
 
-  [[nodiscard]] Band<Values> band_at(const detail::InputView<T>& x, const detail::InputView<T>* w,
+  [[nodiscard]] Band<Values> band_at(const detail::InputView<T>& x, const detail::InputView<T>& w,
                                      double level) const {
     Values values = predicted(x);
-    return band(std::move(values), detail::prediction_errors(design(), state_, x, w), level);
+    return band(std::move(values), detail::prediction_errors(erased(), x, w), level);
   }
 
   template <class Result>
-  [[nodiscard]] Band<Result> band(Result value, const Matrix<T>& errors, double level) const {
+  [[nodiscard]] Band<Result> band(Result value, const detail::Scratch<T>& errors,
+                                  double level) const {
     const T multiplier = detail::t_multiplier(level, t_dof());
-    auto lower = detail::shaped<Result>(value.rows(), value.cols());
-    auto upper = detail::shaped<Result>(value.rows(), value.cols());
-    for (Index i = 0; i < value.size(); ++i) {
-      lower.data()[i] = static_cast<Scalar>(value.data()[i] - multiplier * errors(i));
-      upper.data()[i] = static_cast<Scalar>(value.data()[i] + multiplier * errors(i));
-    }
-    return {std::move(value), std::move(lower), std::move(upper)};
+    return detail::make_band(std::move(value), [&](Index i) { return multiplier * errors[i]; });
   }
 
-  B basis_;
-  FitState state_;
+  detail::Holder<B> basis_;
+  /// The packed FitState, unless that lies in memory which an Accumulator has lent.
+  detail::Buffer<std::byte, footprint.fit_bytes<T>(), detail::Packing::alignment<T>> own_;
+  std::shared_ptr<detail::Bytes> lent_;
 };
 
 /// The type of a fit of basis B to data of types X and Y.
 template <class B, class X, class Y, class... W>
 using FitOf = Fit<B, detail::ScalarOf<X, Y, W...>, detail::static_cols<Y>,
-                  detail::static_size<B>(detail::static_cols<X>)>;
+                  detail::fixed_predictors<B>(detail::static_cols<X>)>;
 
+namespace detail {
+
+template <class B, class Scalar, int Responses, int Predictors>
+void as_fit(const Fit<B, Scalar, Responses, Predictors>&);
+
+}  // namespace detail
+
+/// The result of `ols`, `wls` or `Accumulator::solve`.
+template <class F>
+concept GlobalFit = requires(const F& fit) {
+  detail::as_fit(fit);
+};
+
+namespace detail {
+
+/// Calls use(fit, data) with both rid of their types.
+template <GlobalFit F, class Use, class... Inputs>
+auto with_rows(const F& fit, const Use& use, const Inputs&... inputs) {
+  using T = Working<typename F::Scalar>;
+  return with_dataset<T>(
+      false, [&](const Dataset<T>& data) { return use(FitAccess::erased(fit), data); }, inputs...);
+}
+
+}  // namespace detail
 }  // namespace lsq

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lsq/basis/concept.hpp"
+#include "lsq/global/solve/model.hpp"
 
 namespace lsq {
 
@@ -25,9 +25,7 @@ struct Options {
                                                         double lambda = 1) {
   if (size > max_columns) detail::fail("a penalty has at most ", max_columns, " rows");
   detail::require_within("the order of a difference", order, 0, size - 1);
-  if (!detail::is_finite(lambda) || lambda < 0) {
-    detail::fail("lambda is ", lambda, ", but must be finite and not negative");
-  }
+  detail::require_not_negative("lambda", lambda);
   Eigen::MatrixXd penalty(size, size);
   double* entry = penalty.data();
   std::fill_n(entry, size * size, 0.0);
@@ -54,31 +52,15 @@ struct Options {
 
 namespace detail {
 
-inline bool is_penalised(const Options& options) {
-  return options.ridge > 0 || options.penalty.size() > 0;
-}
-
-inline void check_options(const Options& options, Index coefficients) {
-  if (!is_finite(options.ridge) || options.ridge < 0) {
-    fail("ridge is ", options.ridge, ", but must be finite and not negative");
-  }
-  const Eigen::MatrixXd& penalty = options.penalty;
-  if (penalty.size() > 0 && (penalty.rows() != coefficients || penalty.cols() != coefficients)) {
-    fail("penalty is ", penalty.rows(), " by ", penalty.cols(), " but the basis has ", coefficients,
-         " columns");
-  }
-  for (Index i = 0; i < penalty.size(); ++i) {
-    if (!is_finite(penalty.data()[i])) fail("penalty is not finite in row ", i % coefficients);
-  }
-  // The factorisation finds an indefinite penalty only where it outweighs the data.
-  for (Index j = 0; j < penalty.cols() && penalty.size() > 0; ++j) {
-    for (Index i = 0; i <= j; ++i) {
-      const double limit =
-          2.000001 * std::sqrt(std::abs(penalty(i, i))) * std::sqrt(std::abs(penalty(j, j)));
-      if (penalty(j, j) >= 0 && std::abs(penalty(i, j) + penalty(j, i)) <= limit) continue;
-      fail("penalty is not positive semidefinite in row ", i, ", column ", j);
-    }
-  }
+/// The result refers to the options.
+template <class Scalar, class T = Working<Scalar>>
+Settings<T> settings_of(const Options& options) {
+  const Eigen::MatrixXd& p = options.penalty;
+  return {Tolerances<T>::template of<Scalar>(),
+          options.ridge,
+          {p.data(), p.rows(), p.cols(), p.rows()},
+          options.known_variance,
+          options.skip_missing};
 }
 
 }  // namespace detail

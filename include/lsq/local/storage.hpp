@@ -10,10 +10,6 @@
 #include "lsq/detail/buffer.hpp"
 #include "lsq/detail/simd/dispatch.hpp"
 
-#if defined(__linux__)
-#include <sys/mman.h>
-#endif
-
 namespace lsq::detail::local {
 
 /// A growing list, off the heap while it is short.
@@ -23,30 +19,11 @@ class List : public Buffer<T, Index{128 / sizeof(T)}> {
   List() = default;
   explicit List(Index n, const T& value = T()) { assign(n, value); }
 
-  void assign(Index n, const T& value = T()) {
-    this->resize(n);
-    std::fill(this->begin(), this->end(), value);
-  }
-  void append(std::span<const T> more) {
-    this->resize(this->size() + std::ssize(more));
-    std::copy_backward(more.begin(), more.end(), this->end());
-  }
-  void clear() { this->resize(0); }
-
-  [[nodiscard]] bool empty() const { return this->size() == 0; }
-  [[nodiscard]] T& back() { return this->end()[-1]; }
-  [[nodiscard]] const T& back() const { return this->end()[-1]; }
+  void assign(Index n, const T& value = T()) { List::Buffer::assign(n, value); }
 };
 
-/// Asks Linux for huge pages under a large block. Faulting in small ones takes as long as a fit.
-LSQ_NOINLINE inline void advise([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
-#if defined(__linux__)
-  constexpr std::size_t huge_page = std::size_t{1} << 21U;
-  if (bytes >= 2 * huge_page && std::align(huge_page, 0, block, bytes) != nullptr) {
-    madvise(block, bytes / huge_page * huge_page, MADV_HUGEPAGE);
-  }
-#endif
-}
+/// Numbers in a block of rows on the stack: 25 KiB of doubles, which fits a first-level cache.
+inline constexpr Index block_capacity = 3200;
 
 /// Uninitialised numbers that start on a cache line, so that no pack straddles two. Like a pointer,
 /// a const Array gives access to write.
@@ -54,7 +31,7 @@ template <class T, Index Inline = 32>
 class Array {
  public:
   Array() = default;
-  explicit Array(Index n) : buffer_(n) { advise(data(), static_cast<std::size_t>(n) * sizeof(T)); }
+  explicit Array(Index n) : buffer_(n) {}
 
   [[nodiscard]] T* data() const { return buffer_.data(); }
   T& operator[](Index i) const { return data()[i]; }
@@ -73,7 +50,7 @@ struct Answers {
   Answers() = default;
   LSQ_NOINLINE Answers(Index row_count, Index col_count)
       : rows(row_count), cols(col_count), values(rows * cols) {
-    advise(values.data(), static_cast<std::size_t>(values.size()) * sizeof(T));
+    ask_for_huge_pages(values.data(), static_cast<std::size_t>(values.size()) * sizeof(T));
   }
 
   [[nodiscard]] T* col(Index j) { return values.data() + j * rows; }

@@ -1,7 +1,9 @@
+// The small routines of linear algebra, on plain or double-double numbers. Most stand on gemv_sub,
 // out −= Σₖ fₖ·columnₖ: the step behind residuals, predictions, Cholesky and triangular solves.
 #pragma once
 
 #include "lsq/detail/linalg/double_double.hpp"
+#include "lsq/detail/matrix.hpp"
 
 namespace lsq::detail {
 
@@ -87,6 +89,36 @@ LSQ_NOINLINE void axpy(N* out, const N* in, N factor, Index count) {
 template <class N>
 LSQ_NOINLINE void scal(N* values, N factor, Index count) {
   for (Index i = 0; i < count; ++i) values[i] *= factor;
+}
+
+template <class N>
+N dot(const N* a, const N* b, Index count) {
+  N opposite = 0;
+  gemv_sub(&opposite, 1, {a, 1, b, 1, count});
+  return -opposite;
+}
+
+template <class N>
+RowMatrix<N> transposed(const RowMatrix<N>& a) {
+  RowMatrix<N> out(a.cols(), a.rows());
+  for (Index i = 0; i < out.cols(); ++i) {
+    for (Index j = 0; j < a.cols(); ++j) out(j, i) = a(i, j);
+  }
+  return out;
+}
+
+template <class N>
+RowMatrix<N> product(const RowMatrix<N>& a, const RowMatrix<N>& b) {
+  constexpr Index panel = 128;  // rows of b, which stay in a cache
+  const Index rows = a.rows(), width = b.cols();
+  RowMatrix<N> out(rows, width);
+  for (Index first = 0; first < a.cols(); first += panel) {
+    const Index terms = std::min(panel, a.cols() - first);
+    for (Index i = 0; i < rows; ++i)
+      gemv_sub(out.row(i), width, {b.row(first), width, &a(i, first), 1, terms});
+  }
+  scal(out.data(), N(-1), out.size());
+  return out;
 }
 
 }  // namespace lsq::detail

@@ -5,14 +5,17 @@
 
 namespace lsq::detail {
 
+template <class T>
+struct PackedLdlt;
+
 /// L has a unit diagonal. A column that is left out is zero in L and in D⁻¹, so that it gets
 /// coefficient 0. Right-hand sides are row-major, with `width` columns.
-template <class N, int Size>
+template <class N>
 struct Ldlt {
   using T = Plain<N>;
 
-  SymmetricMatrix<N, Size> lower;  ///< holds G until `factor` is called
-  Buffer<N, Size> inverse_pivot;   ///< D⁻¹
+  SymmetricMatrix<N> lower;    ///< holds G, in whole packs, until `factor` is called
+  Scratch<N> inverse_pivot{};  ///< D⁻¹
 
   [[nodiscard]] Index size() const { return lower.size(); }
   [[nodiscard]] bool kept(Index j) const { return rounded(inverse_pivot[j]) != 0; }
@@ -22,7 +25,7 @@ struct Ldlt {
   template <class Keep>
   void factor(const Keep& keep) {
     inverse_pivot.assign_zeros(size());
-    Buffer<N, Size> factors(size());
+    Scratch<N> factors(size());
     for (Index j = 0, last_kept = -1; j < size(); ++j) {
       const Index first = lower.begin(j), end = std::max(first, last_kept + 1);
       for (Index k = first; k < end; ++k) factors[k] = lower.column(k)[j] * lower.column(k)[k];
@@ -67,16 +70,32 @@ struct Ldlt {
 
   /// The weights that make column j's residual: 1 for itself, and minus its coefficients on the
   /// kept columns before it.
-  void residual_weights(Index j, Buffer<N, Size>& weights) const {
+  [[nodiscard]] Scratch<N> residual_weights(Index j) const {
+    Scratch<N> weights;
     weights.assign_zeros(size());
     weights[j] = N(1);
     backward(weights.data(), 1, j + 1);
+    return weights;
+  }
+
+  [[nodiscard]] LSQ_NOINLINE PackedLdlt<T> packed() const {
+    PackedLdlt<T> out{Scratch<T>(size()), {}, lower.band()};
+    Index count = 0;
+    for (Index j = 0; j < size(); ++j) count += lower.end(j) - j - 1;
+    out.below_diagonal.resize(count);
+    T* next = out.below_diagonal.data();
+    for (Index j = 0; j < size(); ++j) {
+      out.inverse_pivot[j] = rounded(inverse_pivot[j]);
+      const N* column = lower.column(j);
+      for (Index i = j + 1, end = lower.end(j); i < end; ++i) *next++ = rounded(column[i]);
+    }
+    return out;
   }
 
   /// Estimates ‖G⁻¹‖₂ after G is scaled by these norms of its columns, from below and mostly within
   /// a factor of 3: one solve against signs that are picked to make it grow, as in LINPACK.
   [[nodiscard]] T inverse_norm(const T* norms) const requires(!is_double_double<N>) {
-    Buffer<T, Size> x;
+    Scratch<T> x;
     x.assign_zeros(size());
     T estimate = 0, halfway = 0, whole = 0;
     for (Index j = 0; j < size(); ++j) {
@@ -107,10 +126,30 @@ struct Ldlt {
       }
     } else if (end > 0) {  // on whole packs, which reach above the diagonal
       const Index top = j / max_lanes * max_lanes, count = round_up(size(), max_lanes) - top;
-      gemv_sub(column + top, count, {lower.data() + top, lower.stride(), factors, 1, end});
+      gemv_sub(column + top, count, {lower.column(0) + top, lower.stride(), factors, 1, end});
       for (Index i = top; i < j; ++i) column[i] = N(0);
     }
   }
+};
+
+/// The factors in plain precision and without padding, as a fit keeps them.
+template <class T>
+struct PackedLdlt {
+  Scratch<T> inverse_pivot;
+  Scratch<T> below_diagonal;  ///< of L, by columns
+  Index band = 0;
+
+  [[nodiscard]] LSQ_NOINLINE Ldlt<T> unpacked() const {
+    Ldlt<T> out{{}, inverse_pivot};
+    out.lower.reset(inverse_pivot.size(), band);
+    const T* next = below_diagonal.data();
+    for (Index j = 0; j < out.size(); ++j) {
+      for (Index i = j + 1; i < out.lower.end(j); ++i) out.lower.column(j)[i] = *next++;
+    }
+    return out;
+  }
+
+  void for_each_field(auto& visit) { visit(inverse_pivot, below_diagonal, band); }
 };
 
 }  // namespace lsq::detail

@@ -6,35 +6,32 @@
 
 namespace lsq::detail {
 
+/// Whether dense columns are stored as whole packs, as a factorisation needs them.
+enum class Padding { none, whole_packs };
+
 /// With a band, column 0 is still kept whole, and each other column from its diagonal down for
-/// `band` rows. Up to `Size` columns need no heap.
-template <class N, int Size>
+/// `band` rows.
+template <class N>
 class SymmetricMatrix {
  public:
-  /// Makes it a matrix of zeros. A band of 0 means dense.
-  LSQ_NOINLINE void reset(Index size, Index band = 0) {
-    size_ = size;
-    band_ = band > 0 && band < size ? band : 0;
-    stride_ = banded() ? band_ - 1 : dense_stride(size);
-    origin_ = banded() ? size - band_ : 0;
-    entries_.assign_zeros(banded() ? size + (size - 1) * band_ : size * stride_);
+  SymmetricMatrix() = default;
+
+  /// The entries of another that lie within `band`.
+  LSQ_NOINLINE SymmetricMatrix(const SymmetricMatrix& other, Index band, Padding padding) {
+    reset(other.size(), band, padding);
+    for (Index j = 0; j < size_; ++j) {
+      std::copy(other.column(j) + j, other.column(j) + std::min(end(j), other.end(j)),
+                column(j) + j);
+    }
   }
 
-  /// Copies the entries that lie within `band`.
-  template <class Other>
-  LSQ_NOINLINE void assign(const SymmetricMatrix<Other, Size>& other, Index band) {
-    reset(other.size(), band);
-    for (Index j = 0; j < size_; ++j) {
-      N* to = column(j);
-      const Other* from = other.column(j);
-      for (Index i = j, last = std::min(end(j), other.end(j)); i < last; ++i) {
-        if constexpr (std::same_as<N, Other>) {
-          to[i] = from[i];
-        } else {
-          to[i] = rounded(from[i]);
-        }
-      }
-    }
+  /// Makes it a matrix of zeros. A band of 0 means dense.
+  LSQ_NOINLINE void reset(Index size, Index band = 0, Padding padding = Padding::none) {
+    size_ = size;
+    band_ = band > 0 && band < size ? band : 0;
+    stride_ = banded() ? band_ - 1 : padding == Padding::none ? size : padded_stride(size);
+    origin_ = banded() ? size - band_ : 0;
+    entries_.assign_zeros(banded() ? size + (size - 1) * band_ : size * stride_);
   }
 
   [[nodiscard]] Index size() const { return size_; }
@@ -59,10 +56,7 @@ class SymmetricMatrix {
   N& operator()(Index i, Index j) { return column(std::min(i, j))[std::max(i, j)]; }
   const N& operator()(Index i, Index j) const { return column(std::min(i, j))[std::max(i, j)]; }
 
-  /// All that is stored, for work that treats every entry alike.
-  [[nodiscard]] N* data() { return entries_.data(); }
-  [[nodiscard]] const N* data() const { return entries_.data(); }
-  [[nodiscard]] Index stored() const { return entries_.size(); }
+  void for_each_field(auto& visit) { visit(entries_, size_, band_, stride_, origin_); }
 
   /// out −= this × in, where both are row-major with `width` columns.
   void subtract_product(N* out, const N* in, Index width) const {
@@ -76,15 +70,15 @@ class SymmetricMatrix {
   }
 
  private:
-  /// Columns are whole packs, and long ones avoid the multiples of 4 KiB that share a cache set.
-  static Index dense_stride(Index size) {
+  /// Long columns avoid the multiples of 4 KiB that share a cache set.
+  static Index padded_stride(Index size) {
     const Index stride = round_up(size, max_lanes);
     return stride % 128 == 0 ? stride + max_lanes : stride;
   }
 
   [[nodiscard]] Index offset(Index j) const { return j > 0 ? origin_ + j * stride_ : 0; }
 
-  Buffer<N, Index{Size} * Size> entries_;
+  Scratch<N> entries_;
   Index size_ = 0;
   Index band_ = 0;
   Index stride_ = 0;

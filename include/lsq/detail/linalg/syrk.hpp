@@ -18,11 +18,12 @@ struct GramShape {
   [[nodiscard]] Index padded() const { return round_up(columns, group); }
   [[nodiscard]] Index groups() const { return round_up(leading, group) / group; }
 
-  [[nodiscard]] Index entries() const { return (groups() + 1) * group * padded(); }
+  [[nodiscard]] Index entries() const { return at(groups() * group, padded()); }
 
-  /// The place of the product of columns i ≤ j.
+  /// The place of the product of columns i ≤ j. Each group of i has a row, from its diagonal on.
   [[nodiscard]] Index at(Index i, Index j) const {
-    return (std::min(i / group, groups()) * padded() + j) * group + i % group;
+    const Index row = std::min(i / group, groups());
+    return (row * (padded() - group * (row + 1) / 2) + j) * group + i % group;
   }
 };
 

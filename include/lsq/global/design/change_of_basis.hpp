@@ -1,5 +1,5 @@
-// The triangular map between the working columns of two frames. It moves sums to another frame,
-// and turns working coefficients into the user's.
+// The triangular map between the working columns of two standardizations. It moves sums from one to
+// the other, and turns working coefficients into the user's.
 #pragma once
 
 #include "lsq/detail/linalg/symmetric.hpp"
@@ -9,20 +9,20 @@ namespace lsq::detail {
 
 /// A product S of elementary steps, with new columns = S · old columns, and therefore
 /// coefficients on the old = Sᵀ · coefficients on the new.
-template <class N, int Size>
+template <class N>
 struct ChangeOfBasis {
   using T = Plain<N>;
 
   /// On coefficients: c[to] += factor·c[from], or c[to] *= factor if the two are the same.
   struct Step {
-    Index to;
-    Index from;
+    ShortIndex to;
+    ShortIndex from;
     N factor;
   };
-  Buffer<Step, Index{Size} * (Size / 2 + 8)> steps;
+  Scratch<Step> steps;
 
-  /// Adds the steps for one variable, whose columns go from the old axis to the new.
-  void add_variable(const DesignStructure<Size>& structure, Index v, const AffineMap<T>& old,
+  /// Adds the steps for one variable, whose columns go from the old map to the new.
+  void add_variable(const DesignStructure& structure, Index v, const AffineMap<T>& old,
                     const AffineMap<T>& fresh) {
     if (old == fresh) return;
     const Index width = structure.variables[v].degree + 1;
@@ -33,11 +33,10 @@ struct ChangeOfBasis {
       }
       return;
     }
-    Buffer<N, Index{Size} * Size> table;
-    tabulate(old, fresh, width, table);
+    const RowMatrix<N> table = tabulate(old, fresh, width);
     for (Index f = structure.variables[v].first; f >= 0; f = structure.factors[f].next) {
       const MonomialFactor& factor = structure.factors[f];
-      const N* row = &table[factor.power * width];
+      const N* row = table.row(factor.power);
       for (const MonomialFactor* down = &factor; down != nullptr;
            down = structure.find(down->lower, v)) {
         add(down->lower, factor.column, row[down->power - 1]);
@@ -47,7 +46,8 @@ struct ChangeOfBasis {
   }
 
   LSQ_NOINLINE void add(Index to, Index from, N factor) {
-    if (rounded(to == from ? factor - N(1) : factor) != 0) steps.push_back({to, from, factor});
+    if (rounded(to == from ? factor - N(1) : factor) != 0)
+      steps.push_back({shortened(to), shortened(from), factor});
   }
 
   /// rows ← Sᵀ·rows, which are row-major with `width` columns.
@@ -65,7 +65,7 @@ struct ChangeOfBasis {
   }
 
   /// G ← S·G·Sᵀ, for a dense G.
-  LSQ_NOINLINE void on_products(SymmetricMatrix<N, Size>& g) const {
+  LSQ_NOINLINE void on_products(SymmetricMatrix<N>& g) const {
     for (Index s = steps.size() - 1; s >= 0; --s) {
       const auto [used, changed, factor] = steps[s];
       // The row and then the column: the two meet on the diagonal.
@@ -88,15 +88,14 @@ struct ChangeOfBasis {
 
   /// Row a of the table is the new a-th polynomial in terms of the old. It follows from their
   /// recurrences, with new u = slope·(old u) + offset.
-  static void tabulate(const AffineMap<T>& old, const AffineMap<T>& fresh, Index width,
-                       Buffer<N, Index{Size} * Size>& table) {
+  static RowMatrix<N> tabulate(const AffineMap<T>& old, const AffineMap<T>& fresh, Index width) {
     const N slope = N(fresh.scale) / N(old.scale);
     const N offset = (N(old.centre) - N(fresh.centre)) * N(fresh.scale);
-    table.assign_zeros(width * width);
-    table[0] = N(1);
+    RowMatrix<N> table(width, width);
+    table(0, 0) = N(1);
     for (Index a = 1; a < width; ++a) {
-      N* row = &table[a * width];
-      const N* before = row - width;
+      N* row = table.row(a);
+      const N* before = table.row(a - 1);
       axpy(row, before, offset, a);
       for (Index b = 0; b < a; ++b) {  // u·T_b = (T_{b+1} + T_{b−1})/2
         const bool splits = old.chebyshev && b > 0;
@@ -106,8 +105,9 @@ struct ChangeOfBasis {
       }
       if (!fresh.chebyshev || a == 1) continue;
       scal(row, N(2), a + 1);
-      axpy(row, before - width, N(-1), a - 1);
+      axpy(row, table.row(a - 2), N(-1), a - 1);
     }
+    return table;
   }
 };
 

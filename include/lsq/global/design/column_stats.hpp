@@ -1,4 +1,5 @@
-// Where the data lie: the range, mean and deviation of each variable, which choose the Frame.
+// Where the data lie: the range, mean and deviation of each variable, which set the
+// Standardization.
 #pragma once
 
 #include "lsq/global/design/reader.hpp"
@@ -13,11 +14,11 @@ struct Summary {
   T deviation;
 };
 
-struct ExtentLoop {
+struct SummaryLoop {
   /// The weights are (root × unit)². Returns their sum.
-  template <class P, class T, int Size>
-  LSQ_INLINE static T run(const DesignStructure<Size>& structure, const BlockReader<T, Size>& block,
-                          T unit, Summary<T>* summaries) {
+  template <class P, class T>
+  LSQ_INLINE static T run(const DesignStructure& structure, const BlockReader<T>& block, T unit,
+                          Summary<T>* summaries) {
     const Index rows = block.padded();
     const T* roots = block.roots();
     P weights = T(0);
@@ -55,17 +56,17 @@ struct ExtentLoop {
   }
 };
 
-template <class T, int Size>
+template <class T>
 struct ColumnStats {
   T root_weight = 0;  ///< √Σw, which unlike Σw cannot overflow
-  Buffer<Summary<T>, 2 * Size> summaries;
+  Scratch<Summary<T>> summaries;
 
-  void add(const DesignStructure<Size>& structure, const BlockReader<T, Size>& block) {
+  void add(const DesignStructure& structure, const BlockReader<T>& block) {
     ColumnStats part;
     part.summaries.resize(structure.variables.size());
     const T unit = unit_scale(block.weight_summary().heaviest);
     Summary<T>* const out = part.summaries.data();
-    part.root_weight = std::sqrt(vectorised<ExtentLoop, T>(structure, block, unit, out)) / unit;
+    part.root_weight = std::sqrt(vectorised<SummaryLoop, T>(structure, block, unit, out)) / unit;
     merge(part);
   }
 
@@ -89,6 +90,8 @@ struct ColumnStats {
     }
     root_weight = root;
   }
+
+  void for_each_field(auto& visit) { visit(root_weight, summaries); }
 };
 
 }  // namespace lsq::detail

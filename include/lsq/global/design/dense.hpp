@@ -1,144 +1,131 @@
-// The working columns of a block, from the values of its variables.
+// A dense design: its sums from blocks of working columns, and its predictions.
 #pragma once
 
-#include "lsq/global/design/standardization.hpp"
+#include "lsq/global/design/columns.hpp"
+#include "lsq/global/solve/normal_equations.hpp"
 
 namespace lsq::detail {
 
-/// Column j is u·lower, or by Chebyshev's recurrence 2u·lower − lowest. As column 0 holds the roots
-/// of the weights, so does every product.
+inline GramShape gram_shape(const DesignStructure& structure) {
+  return {structure.columns(), structure.columns() + structure.responses};
+}
+
+/// Room for the working columns and responses of a block, padded with columns of zeros.
 template <class T>
-struct ColumnRecurrence {
-  Index variable;
-  T centre;
-  T scale;
-  Index lower;
-  Index lowest = -1;
-
-  template <int Size>
-  ColumnRecurrence(const DesignStructure<Size>& structure,
-                   const Standardization<T, Size>& standardization, Index j) {
-    const MonomialFactor& factor = structure.factors[structure.start[j]];
-    const AffineMap<T>& map = standardization.maps[factor.variable];
-    variable = factor.variable, centre = map.centre, scale = map.scale, lower = factor.lower;
-    if (map.chebyshev && factor.power > 1) {
-      scale *= 2;
-      lowest = structure.find(lower, variable)->lower;
-    }
-  }
-};
-
-template <class T, int Size>
-struct ColumnJob {
-  const DesignStructure<Size>& structure;
-  const Standardization<T, Size>& standardization;
-  const T* const* values;
-  Index rows;     ///< a multiple of max_lanes
-  Index columns;  ///< to make
-  T* out;
-  Index stride;
-  const T* roots = nullptr;    ///< null for a weight of 1
-  const T* weights = nullptr;  ///< for extended columns: of which `roots` are rounded roots
-  T* low = nullptr;            ///< for extended columns: their low parts
-  T* norms = nullptr;          ///< for extended columns
-};
-
-struct ColumnLoop {
-  template <class P, class T, int Size>
-  LSQ_INLINE static void run(const ColumnJob<T, Size>& job) {
-    const Index rows = job.rows, stride = job.stride;
-    const T* const roots = job.roots;
-    T* const out = job.out;
-    const P unit = roots != nullptr ? job.standardization.root_unit : T(1);
-    for (Index i = 0; i < rows; i += P::size) {
-      (roots != nullptr ? P::load(roots + i) * unit : unit).store(out + i);
-    }
-    for (Index j = 1; j < job.columns; ++j) {
-      const ColumnRecurrence<T> recurrence(job.structure, job.standardization, j);
-      const P centre = recurrence.centre, scale = recurrence.scale;
-      const T *x = job.values[recurrence.variable], *lower = out + recurrence.lower * stride;
-      T* z = out + j * stride;
-      if (recurrence.lowest < 0) {
-        for (Index i = 0; i < rows; i += P::size) {
-          product(x + i, centre, scale, lower + i).store(z + i);
-        }
-        continue;
-      }
-      const T* lowest = out + recurrence.lowest * stride;
-      for (Index i = 0; i < rows; i += P::size) {
-        (product(x + i, centre, scale, lower + i) - P::load(lowest + i)).store(z + i);
-      }
-    }
-  }
-
-  template <class P, class T>
-  LSQ_INLINE static P product(const T* x, const P& centre, const P& scale, const T* lower) {
-    return fp_barrier(fp_barrier(P::load(x) - centre) * scale) * P::load(lower);
-  }
-};
-
-/// The same to twice the precision. Returns whether any low part is not zero.
-struct ExtendedColumnLoop {
-  template <class P, class T, int Size>
-  LSQ_INLINE static bool run(const ColumnJob<T, Size>& job) {
-    using E = DoubleDouble<P>;
-    const Index rows = job.rows, stride = job.stride;
-    T *const high = job.out, *const low = job.low;
-    const P unit = job.standardization.root_unit, zero = T(0);
-    P squares = zero, lows = zero;
-    for (Index i = 0; i < rows; i += P::size) {
-      const P root = P::load(job.roots + i);
-      P rest = zero;
-      if (job.weights != nullptr) {  // √w = root + (w − root²)/2root
-        const E square = E::two_product(root, root);
-        const P excess = fp_barrier(P::load(job.weights + i) - square.hi) - square.lo;
-        rest = if_less(zero, root, excess / if_less(zero, root, root + root, unit), zero);
-      }
-      store(E(root * unit, rest * unit), high + i, low + i, squares, lows);
-    }
-    job.norms[0] = std::sqrt(sum(squares));
-    for (Index j = 1; j < job.columns; ++j) {
-      const ColumnRecurrence<T> recurrence(job.structure, job.standardization, j);
-      const P centre = -recurrence.centre, scale = recurrence.scale;
-      const T* x = job.values[recurrence.variable];
-      const Index lower = recurrence.lower * stride, lowest = recurrence.lowest * stride,
-                  at = j * stride;
-      const bool short_form = job.weights == nullptr && recurrence.lower == 0 &&
-                              !job.standardization.maps[recurrence.variable].chebyshev;
-      squares = zero;
-      for (Index i = 0; i < rows; i += P::size) {
-        E z = E::two_sum(P::load(x + i), centre);
-        if (short_form) {  // its factors are powers of two
-          const P factor = scale * P::load(high + i);
-          z = E(z.hi * factor, z.lo * factor);
-        } else {
-          z = z * E(scale) * E(P::load(high + lower + i), P::load(low + lower + i));
-          if (lowest >= 0) z -= E(P::load(high + lowest + i), P::load(low + lowest + i));
-        }
-        store(z, high + at + i, low + at + i, squares, lows);
-      }
-      job.norms[j] = std::sqrt(sum(squares));
-    }
-    return sum(lows) > 0;
-  }
-
-  template <class P, class T>
-  LSQ_INLINE static void store(const DoubleDouble<P>& z, T* high, T* low, P& squares, P& lows) {
-    z.hi.store(high);
-    z.lo.store(low);
-    squares = mul_add(z.hi, z.hi, squares);
-    lows = mul_add(z.lo, z.lo, lows);
-  }
-};
-
-template <class T, int Size>
-void make_columns(const ColumnJob<T, Size>& job) {
-  vectorised<ColumnLoop, T>(job);
+Scratch<T> column_block(const GramShape& shape, Index stride) {
+  Scratch<T> block(shape.padded() * stride);
+  std::fill(block.data() + shape.columns * stride, block.end(), T(0));
+  return block;
 }
 
-template <class T, int Size>
-bool make_extended_columns(const ColumnJob<T, Size>& job) {
-  return vectorised<ExtendedColumnLoop, T>(job);
-}
+/// Sums ZᵀZ and Zᵀ(Y − Z·trial) in plain precision.
+template <class T>
+class DenseSummer {
+ public:
+  static Index block_rows(const Design<T>& design, Index rows) {
+    // Narrow data that come from memory are bound by it, and short blocks keep it busiest.
+    constexpr Index narrow = 48, cached_rows = 4096, short_block = 128;
+    const bool streams = design.structure.columns() <= narrow && rows > cached_rows;
+    return design.block_rows(streams ? short_block : rows, Stored::columns);
+  }
+
+  DenseSummer(const Pass<T>& pass, Index stride)
+      : pass_(pass), shape_(gram_shape(pass.structure())), z_(column_block<T>(shape_, stride)) {}
+
+  void clear() { products_.assign_zeros(shape_.entries()); }
+
+  void add(const BlockReader<T>& block) {
+    const Index m = shape_.leading, k = shape_.columns - m;
+    const MatrixView<T> z{z_.data(), block.padded(), shape_.columns, block.stride()};
+    make_columns<T>({pass_.structure(), pass_.standardization, block.values(), z, block.roots()});
+    for (Index r = 0; r < k && !pass_.trial.empty(); ++r) {
+      gemv_sub_packs<T>(z.col(m + r), z.rows, {z.data, z.stride, &pass_.trial(0, r), k, m});
+    }
+    block.look_ahead(next_);
+    syrk<false, T>({shape_, z.data, z.data, z.stride, z.rows, products_.data(), first_column(),
+                    next_.data(), next_.size()});
+  }
+
+  void add_to(NormalEquations<T>& sums) const {
+    sums.gather(shape_, first_column(), [this](Index at) { return products_[at]; });
+  }
+
+ private:
+  [[nodiscard]] Index first_column() const { return pass_.with_gram ? 0 : shape_.leading; }
+
+  const Pass<T>& pass_;
+  GramShape shape_;
+  Scratch<T> z_;
+  Scratch<T> products_;
+  Scratch<const T*> next_;
+};
+
+/// Sums ZᵀZ and ZᵀY in extended precision.
+template <class T>
+class ExtendedDenseSummer {
+ public:
+  ExtendedDenseSummer(const DesignStructure& structure, Index stride)
+      : structure_(structure),
+        shape_(gram_shape(structure)),
+        high_(column_block<T>(shape_, stride)),
+        low_(column_block<T>(shape_, stride)),
+        norms_(shape_.padded(), 0) {}
+
+  /// (high + low)ᵀ(high + low): the first product exactly, the two mixed ones plainly.
+  void add(const BlockReader<T>& block, NormalEquations<DoubleDouble<T>>& sums) {
+    const Index rows = block.padded(), stride = block.stride();
+    T *high = high_.data(), *low = low_.data();
+    const bool has_low = make_extended_columns<T>({structure_,
+                                                   sums.standardization,
+                                                   block.values(),
+                                                   {high, rows, shape_.columns, stride},
+                                                   block.roots(),
+                                                   block.weights(),
+                                                   low,
+                                                   norms_.data()});
+    products_.assign_zeros(2 * shape_.entries());
+    T *exact = products_.data(), *errors = exact + shape_.entries();
+    block.look_ahead(next_);
+    syrk<true, T>({shape_, high, high, stride, rows, exact, 0, next_.data(), next_.size(),
+                   norms_.data(), errors});
+    if (has_low) {
+      syrk<false, T>({shape_, high, low, stride, rows, errors});
+      syrk<false, T>({shape_, low, high, stride, rows, errors});
+    }
+    sums.gather(shape_, 0,
+                [=](Index at) { return DoubleDouble<T>::two_sum(exact[at], errors[at]); });
+  }
+
+ private:
+  const DesignStructure& structure_;
+  GramShape shape_;
+  Scratch<T> high_;
+  Scratch<T> low_;
+  Scratch<T> norms_;
+  Scratch<T> products_;
+  Scratch<const T*> next_;
+};
+
+/// Z·β for some packs of rows, without storing Z, where all columns have degree 1.
+struct LinearValues {
+  static constexpr std::size_t chains = 8;  ///< packs at once, which hide each other's latency
+
+  template <class P, std::size_t Count, class T>
+  LSQ_INLINE static void evaluate(const ColumnJob<T>& job, const T* beta, Index step, Index row,
+                                  P (&values)[Count]) {
+    LSQ_UNROLL
+    for (P& value : values) value = beta[0];
+    for (Index j = 1; j < job.out.cols; ++j) {
+      const Index v = job.structure.factors[j - 1].variable;
+      const AffineMap<T> map = job.standardization.maps[v];
+      const P factor = beta[j * step];
+      LSQ_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) {
+        const P x = P::load(job.values[v] + row + i * P::size);
+        values[i] = mul_add(fp_barrier(x - map.centre) * map.scale, factor, values[i]);
+      }
+    }
+  }
+};
 
 }  // namespace lsq::detail

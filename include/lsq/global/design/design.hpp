@@ -1,82 +1,47 @@
-// A basis without its type, so that the solver compiles once for all bases.
+// X without its numbers: the basis, the working columns that stand for it, and how many rows of
+// them are made at a time.
 #pragma once
 
-#include "lsq/basis/identity.hpp"
-#include "lsq/basis/polynomial.hpp"
 #include "lsq/global/design/structure.hpp"
+#include "lsq/global/footprint.hpp"
 
 namespace lsq::detail {
 
-/// A call of a basis on `rows` rows. x and out are column-major.
+/// What is made of a block of rows besides reading it.
+enum class Stored { nothing, columns, extended_columns };
+
 template <class T>
-struct BasisCall {
-  const T* x;
-  Index x_stride;
-  Index rows;
-  Index predictors;
-  T* out;
-  Index out_stride;
-  Index out_columns;
-  Index* first = nullptr;  ///< asks for the band, and receives where it starts in each row
-  Index predictor = -1;    ///< asks for the derivative
-};
-
-template <class B, class T>
-void call_basis(const void* erased, const BasisCall<T>& call) {
-  using Stride = Eigen::OuterStride<>;
-  const B& basis = *static_cast<const B*>(erased);
-  Eigen::Map<Matrix<T>, 0, Stride> out(call.out, call.rows, call.out_columns, call.out_stride);
-  const ConstRows<T> x(Eigen::Map<const Matrix<T>, 0, Stride>(call.x, call.rows, call.predictors,
-                                                              Stride(call.x_stride)));
-  Rows<T> rows(out);
-  if (call.predictor >= 0) {
-    if constexpr (DifferentiableBasis<B, T>) basis.derivative(x, call.predictor, rows);
-  } else if (call.first != nullptr) {
-    const std::span<Index> first(call.first, call.first + call.rows);
-    if constexpr (BandedBasis<B, T>) basis.evaluate_band(x, first, rows);
-  } else {
-    basis.evaluate(x, rows);
-  }
-}
-
-/// Refers to a basis and its layout.
-template <class T, int Size>
 struct Design {
-  const DesignStructure<Size>& structure;
-  const void* basis;
-  void (*call)(const void*, const BasisCall<T>&) = nullptr;
-  bool differentiable;
-  bool thread_safe;
+  BasisRef<T> basis;
+  const DesignStructure& structure;
+  std::size_t budget = Workspace::budget();
 
-  template <class B>
-  Design(const B& any_basis, const DesignStructure<Size>& its_structure)
-      : structure(its_structure),
-        basis(&any_basis),
-        differentiable(DifferentiableBasis<B, T>),
-        thread_safe(is_thread_safe<B>) {
-    if constexpr (!is_polynomial<B> && !std::same_as<B, Identity>) call = call_basis<B, T>;
+  /// As many rows as the first-level cache holds, or for many columns enough to repay the set-up of
+  /// a tile.
+  [[nodiscard]] LSQ_NOINLINE Index block_rows(Index rows, Stored stored) const {
+    constexpr Index cached_numbers = 3200, narrow = 16;  // 25 KiB of doubles, up to so many columns
+    constexpr Index wide_rows = 192, most_numbers = 1 << 21;
+    const Index copies = static_cast<Index>(stored);
+    const Index working = copies > 0 ? round_up(structure.columns() + structure.responses, 4) : 0;
+    const Index read = structure.predictors + structure.responses + 2 + structure.basis_outputs();
+    const Index widest = std::max(working, read);
+    Index room = working <= narrow && read <= 2 * narrow + 2
+                     ? cached_numbers / widest - max_lanes
+                     : std::min(wide_rows, most_numbers / widest);
+    if (budget > 0)
+      room = std::min(room, spare(stored) / (copies * working + read + 1) - max_lanes);
+    return std::max(max_lanes, std::min(room / max_lanes * max_lanes, round_up(rows, max_lanes)));
+  }
+
+ private:
+  /// The numbers that the budget leaves for blocks. A basis that is called may need some too.
+  [[nodiscard]] Index spare(Stored stored) const {
+    const Footprint footprint{structure.coefficients, structure.responses, structure.predictors,
+                              structure.degree, structure.is_polynomial()};
+    const Index left = static_cast<Index>(budget / sizeof(T)) -
+                       footprint.pass_numbers(stored == Stored::extended_columns ? 2 : 1);
+    return structure.evaluates() ? left * 2 / 3 : left;
   }
 };
-
-/// The width of a basis's band, or 0.
-template <class T, class B>
-Index band_of(const B& basis) {
-  if constexpr (BandedBasis<B, T>) {
-    return basis.band();
-  } else {
-    return 0;
-  }
-}
-
-/// The most coefficients plus responses that a fit of a fixed size keeps off the heap.
-inline constexpr int max_inline_size = 63;
-
-/// The `Size` of a fit: how many working columns its buffers hold without the heap. Most fits
-/// share the smallest, and with it their compiled code.
-constexpr int inline_size(int coefficients, int responses) {
-  constexpr int step = 16;
-  const int wanted = coefficients + std::max(responses, 1);
-  return coefficients < 0 || wanted > max_inline_size ? step : (wanted / step + 1) * step;
-}
 
 }  // namespace lsq::detail

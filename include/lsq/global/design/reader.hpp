@@ -1,5 +1,5 @@
 // Rows of the caller's data, a block at a time: checked, rid of the rows that do not count, and
-// turned into the values of a Layout's variables.
+// turned into the values of the variables of a DesignStructure.
 #pragma once
 
 #include "lsq/detail/dataset.hpp"
@@ -8,7 +8,7 @@
 
 namespace lsq::detail {
 
-/// What a Reader does about values that are not finite.
+/// What a BlockReader does about values that are not finite.
 enum class Checks {
   none,     ///< passes them on
   quick,    ///< as `all`, but passes on those that are sure to spoil the sums
@@ -16,43 +16,22 @@ enum class Checks {
   all,      ///< fails, or leaves the row out if it is missing and may be skipped
 };
 
-/// The columns that a call of the basis fills.
-template <int Size>
-Index basis_outputs(const DesignStructure<Size>& structure) {
-  return structure.band > 0 ? structure.band : structure.evaluates() ? structure.coefficients : 0;
-}
-
-/// Rows in a block: as many as the stack holds, or for many columns enough to repay the set-up of
-/// a tile. `stores_columns` says that the working columns are made too.
-template <int Size>
-LSQ_NOINLINE Index block_rows(const DesignStructure<Size>& structure, Index rows,
-                              bool stores_columns) {
-  constexpr Index wide_rows = 192, most_numbers = 1 << 21;
-  const Index working = stores_columns ? round_up(structure.columns() + structure.responses, 4) : 0;
-  const Index read = structure.predictors + structure.responses + 2 + basis_outputs(structure);
-  const Index widest = std::max(working, read);
-  const Index room = working <= Size && read <= 2 * Size + 2
-                         ? block_capacity / widest - max_lanes
-                         : std::min(wide_rows, most_numbers / widest);
-  return std::max(max_lanes, std::min(room / max_lanes * max_lanes, round_up(rows, max_lanes)));
-}
-
 /// A block is padded to a multiple of max_lanes with its last row, at a weight of zero.
-template <class T, int Size>
+template <class T>
 class BlockReader {
  public:
-  LSQ_NOINLINE BlockReader(const Design<T, Size>& design, const Dataset<T>& source, Checks checks,
+  LSQ_NOINLINE BlockReader(const Design<T>& design, const Dataset<T>& data, Checks checks,
                            Index most_rows)
       : design_(design),
-        data_(source),
+        data_(data),
         checks_(checks),
         stride_(most_rows + max_lanes),
-        room_((source.inputs() + 1 + basis_outputs(design.structure)) * stride_),
-        inputs_(source.inputs()),
+        room_((data.inputs() + 1 + design.structure.basis_outputs()) * stride_),
+        inputs_(data.inputs()),
         values_(design.structure.variables.size()) {
-    screens_ = checks == Checks::all ||
-               (checks != Checks::none &&
-                (source.skip_missing || !design.structure.shows_all_predictors()));
+    screens_ =
+        checks == Checks::all ||
+        (checks != Checks::none && (data.skip_missing || !design.structure.shows_all_predictors()));
     if (design.structure.band > 0) band_start_.resize(most_rows);
   }
 
@@ -70,7 +49,7 @@ class BlockReader {
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index padded() const { return round_up(rows_, max_lanes); }
   [[nodiscard]] Index stride() const { return stride_; }
-  /// The place of row i in the source.
+  /// The place of row i in the data.
   [[nodiscard]] Index source_row(Index i) const { return first_ + (compacted_ ? kept_[i] : i); }
 
   [[nodiscard]] const T* const* values() const { return values_.data(); }
@@ -85,14 +64,15 @@ class BlockReader {
   [[nodiscard]] const T* band(Index j) const { return column(data_.inputs() + 1 + j); }
 
   /// The caller's columns at rows that will soon be read, for prefetching.
-  void look_ahead(Buffer<const T*, 2 * Size>& columns) const {
+  void look_ahead(Scratch<const T*>& columns) const {
     constexpr Index lead = 256;  // rows, which take about as long as a read from memory
     const Index height = stride_ - max_lanes;
     const Index row = std::min(first_ + std::max(lead, height), data_.rows() - height);
-    columns.resize(0);
-    for (const InputView<T>* table : {&data_.x, &data_.y, &data_.w}) {
-      if (row <= first_ || table->cols == 0 || table->column(0) == nullptr) continue;
-      for (Index j = 0; j < table->cols; ++j) columns.push_back(table->column(j) + row);
+    columns.reserve(data_.inputs());
+    columns.clear();
+    for (const InputView<T>* input : {&data_.x, &data_.y, &data_.w}) {
+      if (row <= first_ || input->cols == 0 || input->column(0) == nullptr) continue;
+      for (Index j = 0; j < input->cols; ++j) columns.push_back(input->column(j) + row);
     }
   }
 
@@ -109,7 +89,7 @@ class BlockReader {
   }
 
  private:
-  [[nodiscard]] const DesignStructure<Size>& structure() const { return design_.structure; }
+  [[nodiscard]] const DesignStructure& structure() const { return design_.structure; }
   [[nodiscard]] T* column(Index c) { return room_.data() + c * stride_; }
   [[nodiscard]] const T* column(Index c) const { return room_.data() + c * stride_; }
 
@@ -133,12 +113,12 @@ class BlockReader {
   /// Points at the caller's memory where it can be used as it is, and at a copy otherwise.
   void locate_inputs() {
     Index c = 0;
-    for (const InputView<T>* table : {&data_.x, &data_.y, &data_.w}) {
-      if (table->cols == 0) continue;
-      const bool direct = table->column(0) != nullptr && rows_ == padded();
-      if (!direct) table->read(first_, rows_, column(c), stride_);
-      for (Index j = 0; j < table->cols; ++j, ++c) {
-        inputs_[c] = direct ? table->column(j) + first_ : pad(column(c));
+    for (const InputView<T>* input : {&data_.x, &data_.y, &data_.w}) {
+      if (input->cols == 0) continue;
+      const bool direct = input->column(0) != nullptr && rows_ == padded();
+      if (!direct) input->read(first_, rows_, column(c), stride_);
+      for (Index j = 0; j < input->cols; ++j, ++c) {
+        inputs_[c] = direct ? input->column(j) + first_ : pad(column(c));
       }
     }
   }
@@ -202,9 +182,13 @@ class BlockReader {
   void evaluate() {
     const Index d = data_.x.cols, x_stride = d > 1 ? inputs_[1] - inputs_[0] : stride_;
     T* out = column(data_.inputs() + 1);
-    design_.call(design_.basis,
-                 {inputs_[0], x_stride, rows_, d, out, stride_, basis_outputs(structure()),
-                  structure().band > 0 ? band_start_.data() : nullptr});
+    const MatrixView<const T> x{inputs_[0], rows_, d, x_stride};
+    const MatrixView<T> columns{out, rows_, structure().basis_outputs(), stride_};
+    if (structure().band > 0) {
+      design_.basis.evaluate_band(x, band_start_.data(), columns);
+    } else {
+      design_.basis.evaluate(x, columns);
+    }
     for (Index v = d; v < structure().response_variable(0); ++v) {
       const Index j = structure().variables[v].source;
       values_[v] = checked(pad(out + j * stride_), "a basis function");
@@ -220,24 +204,20 @@ class BlockReader {
 
   LSQ_NOINLINE const T* checked(const T* values, const char* name) const {
     if (checks_ != Checks::all || all_finite(values, padded(), true)) return values;
-    for (Index i = 0; i < rows_; ++i) {
-      if (!is_finite(values[i])) fail(name, " is not finite in row ", source_row(i));
-      if (std::abs(values[i]) <= largest_value<T>) continue;
-      fail(name, " is too large in row ", source_row(i), ": the limit is ", largest_value<T>);
-    }
+    for (Index i = 0; i < rows_; ++i) check_size(name, source_row(i), values[i]);
     return values;
   }
 
-  const Design<T, Size>& design_;
+  const Design<T>& design_;
   const Dataset<T>& data_;
   Checks checks_;
   bool screens_;  ///< whether x and y are looked at
   Index stride_;
-  BlockBuffer<T> room_;  ///< columns: x, y and w; the roots of w; the basis
-  Buffer<const T*, 2 * Size> inputs_;
-  Buffer<const T*, 2 * Size> values_;
-  Buffer<Index, block_capacity / 4> kept_;
-  Buffer<Index, block_capacity / 4> band_start_;
+  Scratch<T> room_;  ///< columns: x, y and w; the roots of w; the basis
+  Scratch<const T*> inputs_;
+  Scratch<const T*> values_;
+  Scratch<Index> kept_;
+  Scratch<Index> band_start_;
   WeightSummary<T> weight_summary_;
   Index first_ = 0;
   Index rows_ = 0;

@@ -1,13 +1,10 @@
 // Quick looks at a column of a block, whose rows are a multiple of max_lanes.
 #pragma once
 
+#include "lsq/detail/checks.hpp"
 #include "lsq/detail/scaling.hpp"
 
 namespace lsq::detail {
-
-/// Values of x and y beyond this are refused: sums and differences of them must stay finite.
-template <class T>
-inline constexpr T largest_value = std::numeric_limits<T>::max() * T{epsilon<T>} * epsilon<float>;
 
 struct FiniteLoop {
   template <class P, class T>

@@ -1,8 +1,9 @@
-// The sums of a polynomial in one predictor, in O(degree) a row: as 2·Tᵢ·Tⱼ = Tᵢ₊ⱼ + Tᵢ₋ⱼ, the
+// A polynomial in one predictor. Its sums take O(degree) a row: as 2·Tᵢ·Tⱼ = Tᵢ₊ⱼ + Tᵢ₋ⱼ, the
 // products of each column with itself and its neighbour give all the others.
 #pragma once
 
 #include "lsq/detail/simd/clenshaw.hpp"
+#include "lsq/global/design/columns.hpp"
 #include "lsq/global/solve/normal_equations.hpp"
 
 namespace lsq::detail {
@@ -80,24 +81,70 @@ struct MomentLoop {
   }
 };
 
-template <class T>
-void add_moments(const MomentJob<T>& job) {
-  vectorised<MomentLoop, T>(job);
+inline bool has_moments(const DesignStructure& structure) {
+  return structure.is_series() && structure.responses == 1 && structure.coefficients > 1;
 }
 
-/// Adds moments to the sums of one response; to the Gram matrix only if `all`.
-template <class T, int Size>
-void gather_moments(const T* moments, bool all, NormalEquations<T, Size>& sums) {
-  const auto halves = [moments](Index n) {  // Σ Tᵢ·Tⱼ with i + j = n and i − j = 0 or 1
-    return moments[moments_per_degree * ((n + 1) / 2) + (n % 2 == 0 ? 1 : 0)];
-  };
-  for (Index j = 0; j < sums.columns(); ++j) {
-    for (Index i = j; i < sums.columns() && all; ++i) {
-      sums.gram.column(j)[i] += halves(i + j) + (halves(i - j) - halves((i - j) % 2));
-    }
-    sums.cross[j] += moments[moments_per_degree * j + 2];
+template <class T>
+class SeriesSummer {
+ public:
+  static Index block_rows(const Design<T>& design, Index rows) {
+    return design.block_rows(rows, Stored::nothing);
   }
-  sums.squares[0] += moments[0];
-}
+
+  SeriesSummer(const Pass<T>& pass, Index /*stride*/)
+      : pass_(pass), degree_(pass.structure().columns() - 1), lanes_(count() * max_lanes) {}
+
+  void clear() { moments_.assign_zeros(count()); }
+
+  void add(const BlockReader<T>& block) {
+    const auto& [maps, root_unit] = pass_.standardization;
+    const T* trial = pass_.trial.empty() ? nullptr : pass_.trial.data();
+    vectorised<MomentLoop, T>(MomentJob<T>{block.values()[0], block.values()[1], block.roots(),
+                                           block.padded(), maps[0], maps[1], root_unit, degree_,
+                                           trial, lanes_.data(), moments_.data()});
+  }
+
+  void add_to(NormalEquations<T>& sums) const {
+    for (Index j = 0; j <= degree_; ++j) {
+      for (Index i = j; i <= degree_ && pass_.with_gram; ++i) {
+        sums.gram(i, j) += halves(i + j) + (halves(i - j) - halves((i - j) % 2));
+      }
+      sums.cross(j, 0) += moments_[moments_per_degree * j + 2];
+    }
+    sums.squares[0] += moments_[0];
+  }
+
+ private:
+  [[nodiscard]] Index count() const { return moments_per_degree * (degree_ + 1); }
+
+  /// Σ Tᵢ·Tⱼ with i + j = n and i − j = 0 or 1.
+  [[nodiscard]] T halves(Index n) const {
+    return moments_[moments_per_degree * ((n + 1) / 2) + (n % 2 == 0 ? 1 : 0)];
+  }
+
+  const Pass<T>& pass_;
+  Index degree_;
+  Scratch<T> lanes_;
+  Scratch<T> moments_;
+};
+
+/// Z·β for some packs of rows, by Clenshaw's recurrence.
+struct SeriesValues {
+  static constexpr std::size_t chains = 4;  ///< packs at once, which hide each other's latency
+
+  template <class P, std::size_t Count, class T>
+  LSQ_INLINE static void evaluate(const ColumnJob<T>& job, const T* beta, Index step, Index row,
+                                  P (&values)[Count]) {
+    const AffineMap<T>& map = job.standardization.maps[0];
+    P twice[Count];
+    LSQ_UNROLL
+    for (std::size_t i = 0; i < Count; ++i) {
+      twice[i] =
+          fp_barrier(P::load(job.values[0] + row + i * P::size) - map.centre) * (2 * map.scale);
+    }
+    clenshaw(beta, step, job.out.cols - 1, twice, values);
+  }
+};
 
 }  // namespace lsq::detail

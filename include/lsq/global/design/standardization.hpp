@@ -15,19 +15,21 @@ struct AffineMap {
 
   bool operator==(const AffineMap&) const = default;
 
-  /// The axis whose columns are the user's, but for a power of two.
+  /// The map whose columns are the user's, but for a power of two.
   [[nodiscard]] AffineMap uncentred() const {
     return {0, chebyshev ? unit_scale(std::abs(centre) + 1 / scale) : scale};
   }
 };
 
-template <class T, int Size>
+template <class T>
 struct Standardization {
-  Buffer<AffineMap<T>, 2 * Size> maps;
+  Scratch<AffineMap<T>> maps;
   T root_unit = 1;  ///< a power of two that multiplies the root of each weight
+
+  void for_each_field(auto& visit) { visit(maps, root_unit); }
 };
 
-/// The axis that maps the bulk of the data to [−1, 1], for a basis of this total degree.
+/// The map that maps the bulk of the data to [−1, 1], for a basis of this total degree.
 template <class T>
 AffineMap<T> chebyshev_map(const Summary<T>& summary, Index degree) {
   constexpr T bulk = 3;          // deviations: all of uniform data, and no far outlier
@@ -35,7 +37,7 @@ AffineMap<T> chebyshev_map(const Summary<T>& summary, Index degree) {
   const T low = std::max(summary.low, summary.mean - bulk * summary.deviation);
   const T high = std::min(summary.high, summary.mean + bulk * summary.deviation);
   const T range = summary.high - summary.low;
-  // Widening an axis keeps the digits of its sums, so data without spread start at the narrowest.
+  // Widening a map keeps the digits of its sums, so data without spread start at the narrowest.
   const T narrowest = range > 0  ? scaled(range, -static_cast<int>(headroom / degree))
                       : low != 0 ? std::abs(low) * epsilon<T>
                                  : scaled(T(1), -widest_exponent<T>);
@@ -43,7 +45,7 @@ AffineMap<T> chebyshev_map(const Summary<T>& summary, Index degree) {
   return {low + (high - low) / 2, 1 / half_width, true};
 }
 
-/// The axis of a variable of degree 1. A mean within `near` deviations of zero is left in.
+/// The map of a variable of degree 1. A mean within `near` deviations of zero is left in.
 template <class T>
 AffineMap<T> linear_map(const Summary<T>& summary, T near) {
   const T range = summary.high - summary.low;
@@ -65,9 +67,9 @@ T root_unit_for(T root_weight) {
 
 /// Takes the centres out where the solver would: without an intercept to carry them, and of the
 /// columns that sum to 1.
-template <class T, int Size>
-void keep_useful_centres(const DesignStructure<Size>& structure, const ColumnStats<T, Size>& stats,
-                         Standardization<T, Size>& standardization) {
+template <class T>
+void keep_useful_centres(const DesignStructure& structure, const ColumnStats<T>& stats,
+                         Standardization<T>& standardization) {
   bool intercept = structure.implicit_intercept == 0 || structure.unit_sum > 0;
   for (Index v = 0; v < structure.response_variable(0) && !intercept; ++v) {
     intercept = stats.summaries[v].low == stats.summaries[v].high && stats.summaries[v].low != 0;
@@ -80,10 +82,10 @@ void keep_useful_centres(const DesignStructure<Size>& structure, const ColumnSta
   }
 }
 
-/// The frame for sums in plain precision, from a sample of the rows.
-template <class T, int Size>
-void standardize(const DesignStructure<Size>& structure, const ColumnStats<T, Size>& sample,
-                 Standardization<T, Size>& standardization) {
+/// The standardization for sums in plain precision, from a sample of the rows.
+template <class T>
+Standardization<T> standardize(const DesignStructure& structure, const ColumnStats<T>& sample) {
+  Standardization<T> standardization;
   standardization.root_unit = root_unit_for(sample.root_weight);
   standardization.maps.resize(structure.variables.size());
   for (Index v = 0; v < standardization.maps.size(); ++v) {
@@ -92,15 +94,15 @@ void standardize(const DesignStructure<Size>& structure, const ColumnStats<T, Si
                                   : linear_map(sample.summaries[v], T(0));
   }
   keep_useful_centres(structure, sample, standardization);
+  return standardization;
 }
 
-/// Moves the axes that no longer suit the data, for sums in extended precision. These can afford a
+/// Moves the maps that no longer suit the data, for sums in extended precision. These can afford a
 /// looser fit, which spares most moves, and most low parts: x − centre is exact if centre is zero
 /// or far from it.
-template <class T, int Size>
-void adapt_standardization(const DesignStructure<Size>& structure,
-                           const ColumnStats<T, Size>& stats,
-                           Standardization<T, Size>& standardization) {
+template <class T>
+Standardization<T> adapted(const DesignStructure& structure, const ColumnStats<T>& stats,
+                           Standardization<T> standardization) {
   constexpr T near = 8;      // deviations, which cost two of the 32 digits
   constexpr int drift = 16;  // powers of two by which a plain scale may be off
   const bool fresh = standardization.maps.size() == 0;
@@ -123,6 +125,7 @@ void adapt_standardization(const DesignStructure<Size>& structure,
       map = best;
     }
   }
+  return standardization;
 }
 
 }  // namespace lsq::detail

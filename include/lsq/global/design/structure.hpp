@@ -1,13 +1,12 @@
 // The working columns in which a fit is computed, and how they stand for the user's columns.
 //
 // Column 0 is ones, whether or not the basis has it. Then come the other columns of the basis, and
-// then the responses. Each is a product of powers of *variables*, which a Frame centres and scales.
-// A monomial whose divisors all stand before it is made from the predictors, so that centring
-// changes no span. Any other column, and each response, is a variable of its own.
+// then the responses. Each is a product of powers of *variables*, which a Standardization centres
+// and scales. A monomial whose divisors all stand before it is made from the predictors, so that
+// centring changes no span. Any other column, and each response, is a variable of its own.
 #pragma once
 
-#include "lsq/basis/concept.hpp"
-#include "lsq/detail/buffer.hpp"
+#include "lsq/basis/erased.hpp"
 
 namespace lsq {
 
@@ -16,56 +15,80 @@ inline constexpr Index max_fit_degree = 256;
 
 namespace detail {
 
+/// An Index in a table that each fit keeps.
+using ShortIndex = std::int32_t;
+
+constexpr ShortIndex shortened(Index index) { return static_cast<ShortIndex>(index); }
+
 /// Says that a column holds a power of a variable.
 struct MonomialFactor {
-  Index column;
-  Index variable;
-  Index power;
-  Index lower;      ///< the column with one power less
-  Index next = -1;  ///< the variable's next factor
+  ShortIndex column;
+  ShortIndex variable;
+  ShortIndex power;
+  ShortIndex lower;      ///< the column with one power less
+  ShortIndex next = -1;  ///< the variable's next factor
 };
 
 struct Variable {
-  Index source = -1;  ///< the column of the basis that it is, if any
-  Index degree = 0;   ///< its highest power; 0 for a predictor in no monomial
-  Index first = -1;   ///< its factors, by rising column
-  Index last = -1;
+  ShortIndex source = -1;  ///< the column of the basis that it is, if any
+  ShortIndex degree = 0;   ///< its highest power; 0 for a predictor in no monomial
+  ShortIndex first = -1;   ///< its factors, by rising column
+  ShortIndex last = -1;
 };
 
 /// Variables are numbered: predictors, columns that are no monomials, responses.
-template <int Size>
 struct DesignStructure {
   Index predictors = 0;
   Index coefficients = 0;        ///< p
   Index responses = 0;           ///< k
   Index implicit_intercept = 0;  ///< 1 if the ones are not the user's first column, else 0
   Index unit_sum = 0;            ///< so many of the user's first columns sum to 1
+  Index band = 0;                ///< of a banded basis, whose columns have no variables; else 0
+  Index degree = 1;              ///< the highest total degree of a column
   bool spans_ones = false;  ///< whether some combination of the columns is 1, as the basis says
-  Index band = 0;           ///< of a banded basis, whose columns have no variables; else 0
-  Index degree = 1;         ///< the highest total degree of a column
-  Buffer<Variable, 2 * Size> variables;
-  Buffer<MonomialFactor, 3 * Size> factors;
-  Buffer<Index, Size + 1> start;  ///< column j has the factors start[j] … start[j + 1] − 1
+  Scratch<Variable> variables;
+  Scratch<MonomialFactor> factors;
+  Scratch<ShortIndex> start;  ///< column j has the factors start[j] … start[j + 1] − 1
 
-  /// Fills in a new layout, for d predictors and k responses.
-  template <class B>
-  void describe(const B& basis, Index d, Index k, Index band_width) {
-    predictors = d, coefficients = checked_size(basis, d), responses = k;
-    unit_sum = std::min(detail::unit_sum(basis, d), coefficients);
-    spans_ones = has_constant<B>();
-    band = unit_sum == coefficients ? band_width : 0;
-    Buffer<Term, Size> terms(coefficients);
-    describe_terms(basis, d, terms);
-    arrange(terms.data());
+  DesignStructure() = default;
+
+  /// For k responses.
+  LSQ_NOINLINE DesignStructure(const BasisStructure& basis, Index k)
+      : predictors(basis.predictors),
+        coefficients(basis.size()),
+        responses(k),
+        unit_sum(basis.unit_sum),
+        band(unit_sum == coefficients ? basis.band : 0),
+        spans_ones(basis.has_constant) {
+    implicit_intercept = basis.terms[0].kind == Term::Kind::constant && band == 0 ? 0 : 1;
+    start.assign_zeros(columns() + k + 1);
+    variables.reserve(predictors + k);  // what most bases need
+    factors.reserve(columns() + k);
+    variables.assign(predictors, {});
+    for (Index j = 1; j < columns() + k; ++j) {
+      const Index source = j < columns() ? j - implicit_intercept : -1;
+      if (source < 0 || (band == 0 && !add_monomial(j, basis.terms[source]))) {
+        variables.push_back({shortened(source)});
+        add(j, variables.size() - 1, 1, 0);
+      }
+      start[j + 1] = shortened(factors.size());
+    }
+    if (degree > max_fit_degree) {
+      fail("a polynomial fit has degree ", degree, ", but the limit is ", max_fit_degree,
+           ". Use chebyshev() or bspline().");
+    }
   }
 
   /// m: the working columns before the responses.
   [[nodiscard]] Index columns() const { return coefficients + implicit_intercept; }
   [[nodiscard]] Index response_variable(Index r) const { return variables.size() - responses + r; }
 
-  /// Whether the basis itself has to be called.
+  /// Whether the basis itself has to be called, and the columns that such a call fills.
   [[nodiscard]] bool evaluates() const {
     return band > 0 || variables.size() > predictors + responses;
+  }
+  [[nodiscard]] Index basis_outputs() const {
+    return band > 0 ? band : evaluates() ? coefficients : 0;
   }
 
   /// Whether a NaN in any predictor is sure to show in a working column.
@@ -73,10 +96,10 @@ struct DesignStructure {
     return predictors_used_ == predictors && !evaluates();
   }
 
-  /// Whether the columns are 1, x, x², … of the only predictor.
+  /// Whether the columns are 1 and monomials, and whether they are 1, x, x², … of one predictor.
+  [[nodiscard]] bool is_polynomial() const { return implicit_intercept == 0 && !evaluates(); }
   [[nodiscard]] bool is_series() const {
-    return predictors == 1 && implicit_intercept == 0 && variables[0].degree == coefficients - 1 &&
-           !evaluates();
+    return predictors == 1 && is_polynomial() && variables[0].degree == coefficients - 1;
   }
 
   /// The factor of a variable in a column, or null.
@@ -87,44 +110,26 @@ struct DesignStructure {
     return nullptr;
   }
 
- private:
-  LSQ_NOINLINE void arrange(const Term* terms) {
-    implicit_intercept = terms[0].kind == Term::Kind::constant && band == 0 ? 0 : 1;
-    variables.resize(predictors);
-    for (Variable& variable : variables) variable = {};
-    start.assign_zeros(columns() + responses + 1);
-    for (Index j = 1; j < columns() + responses; ++j) {
-      const bool response = j >= columns();
-      if (response || (band == 0 && !add_monomial(j, terms[j - implicit_intercept]))) {
-        variables.push_back({response ? -1 : j - implicit_intercept});
-        add({j, variables.size() - 1, 1, 0});
-      }
-      start[j + 1] = factors.size();
-    }
-    if (degree > max_fit_degree) {
-      fail("a polynomial fit has degree ", degree, ", but the limit is ", max_fit_degree,
-           ". Use chebyshev() or bspline().");
-    }
+  void for_each_field(auto& visit) {
+    visit(predictors, coefficients, responses, implicit_intercept, unit_sum, band, degree,
+          spans_ones, variables, factors, start, predictors_used_);
   }
 
+ private:
   /// Adds the factors of column j = parent × x_v, if all its divisors stand before it.
   bool add_monomial(Index j, const Term& term) {
     if (term.kind != Term::Kind::product) return false;
     const Index v = term.predictor, parent = term.parent < 0 ? 0 : term.parent + implicit_intercept;
-    if (v < 0 || v >= predictors || parent >= j) {
-      fail("term ", j - implicit_intercept,
-           " of the basis names a parent or a predictor that is not there");
-    }
     for (Index f = start[parent]; f < start[parent + 1]; ++f) {
       if (factors[f].variable >= predictors || product(factors[f].lower, v) < 0) return false;
     }
     const MonomialFactor* held = find(parent, v);
     Index total = held != nullptr ? held->power + 1 : 1;
-    add({j, v, total, parent});
+    add(j, v, total, parent);
     for (Index f = start[parent]; f < start[parent + 1]; ++f) {
       const MonomialFactor other = factors[f];
       if (other.variable == v) continue;
-      add({j, other.variable, other.power, product(other.lower, v)});
+      add(j, other.variable, other.power, product(other.lower, v));
       total += other.power;
     }
     degree = std::max(degree, total);
@@ -138,13 +143,13 @@ struct DesignStructure {
     return f < 0 ? -1 : factors[f].column;
   }
 
-  void add(const MonomialFactor& factor) {
-    Variable& variable = variables[factor.variable];
-    if (variable.last < 0 && factor.variable < predictors) ++predictors_used_;
-    (variable.last < 0 ? variable.first : factors[variable.last].next) = factors.size();
-    variable.last = factors.size();
-    variable.degree = std::max(variable.degree, factor.power);
-    factors.push_back(factor);
+  void add(Index column, Index v, Index power, Index lower) {
+    Variable& variable = variables[v];
+    if (variable.last < 0 && v < predictors) ++predictors_used_;
+    (variable.last < 0 ? variable.first : factors[variable.last].next) = shortened(factors.size());
+    variable.last = shortened(factors.size());
+    variable.degree = std::max(variable.degree, shortened(power));
+    factors.push_back({shortened(column), shortened(v), shortened(power), shortened(lower)});
   }
 
   Index predictors_used_ = 0;

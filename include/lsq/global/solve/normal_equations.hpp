@@ -1,4 +1,5 @@
-// All that a global fit needs of its rows: O(p² + pk) sums over the working columns.
+// All that a global fit needs of its rows: XᵀWX and XᵀWY, as O(p² + pk) sums over the working
+// columns.
 #pragma once
 
 #include "lsq/detail/linalg/syrk.hpp"
@@ -6,32 +7,54 @@
 
 namespace lsq::detail {
 
-/// Z holds the working columns and Y the responses, both in `frame` and weighted.
-template <class N, int Size>
+/// The working columns first … end − 1, which are the user's too, sum to a constant. They carry
+/// what centring takes out of the other columns and the responses.
+template <class T>
+struct Intercept {
+  Index first = 0;
+  Index end = 0;
+  T value = 1;
+
+  [[nodiscard]] bool exists() const { return end > first; }
+  [[nodiscard]] bool holds(Index j) const { return j >= first && j < end; }
+};
+
+/// Z holds the working columns and Y the responses, both standardized and weighted. N is a
+/// floating-point type or a DoubleDouble.
+template <class N>
 struct NormalEquations {
   using T = Plain<N>;
 
-  Standardization<T, Size> standardization;
-  SymmetricMatrix<N, Size> gram;            ///< ZᵀZ
-  Buffer<N, Index{Size} * Size / 4> cross;  ///< ZᵀY, row-major
-  Buffer<N, Size> squares;                  ///< the diagonal of YᵀY
-  Buffer<T, Size> sensitivity;  ///< ‖√w·x·h′(x)‖ of columns that are no monomials
+  Standardization<T> standardization;
+  SymmetricMatrix<N> gram;  ///< ZᵀZ
+  RowMatrix<N> cross;       ///< ZᵀY, m×k
+  Scratch<N> squares;       ///< the diagonal of YᵀY
+  Scratch<T> sensitivity;   ///< ‖√w·x·h′(x)‖ of columns that are no monomials
   T observations = 0;
   T log_weights = 0;
+  RowMatrix<N> trial;      ///< if not empty, the sums are of Y − Z·trial in the place of Y
+  Intercept<T> intercept;  ///< from `with_intercept`
+
+  NormalEquations() = default;
+  /// Of no rows.
+  NormalEquations(const DesignStructure& structure, Standardization<T> its_standardization)
+      : standardization(std::move(its_standardization)) {
+    clear(structure);
+  }
 
   [[nodiscard]] Index columns() const { return gram.size(); }
   [[nodiscard]] Index responses() const { return squares.size(); }
 
-  /// Sets all sums to zero, in the frame that they have.
-  LSQ_NOINLINE void clear(const DesignStructure<Size>& structure) {
+  /// Sets all sums to zero.
+  LSQ_NOINLINE void clear(const DesignStructure& structure) {
     gram.reset(structure.columns(), structure.band);
-    sensitivity.assign_zeros(structure.columns());
-    cross.assign_zeros(structure.columns() * structure.responses);
+    cross.reset(structure.columns(), structure.responses);
     squares.assign_zeros(structure.responses);
+    sensitivity.assign_zeros(structure.columns());
     observations = log_weights = 0;
   }
 
-  /// Adds the products of a Gram kernel, of which entry(at) gives one, from column `first` on.
+  /// Adds the products of `syrk`, of which entry(at) gives one, from column `first` on.
   template <class Entry>
   void gather(const GramShape& shape, Index first, const Entry& entry) {
     const Index m = columns(), k = responses();
@@ -39,20 +62,17 @@ struct NormalEquations {
       N* column = gram.column(i);
       const Index row = shape.at(i, 0);
       for (Index j = std::max(i, first); j < m; ++j) column[j] += entry(row + j * shape.group);
-      for (Index r = 0; r < k; ++r) {
-        cross[i * k + r] += entry(row + (m + r) * shape.group);
-      }
+      for (Index r = 0; r < k; ++r) cross(i, r) += entry(row + (m + r) * shape.group);
     }
     for (Index r = 0; r < k; ++r) squares[r] += entry(shape.at(m + r, m + r));
   }
 
-  /// Adds sums of the same frame.
+  /// Adds sums of the same standardization.
   LSQ_NOINLINE void add(const NormalEquations& other) {
     for (Index j = 0; j < columns(); ++j) {
       axpy(gram.column(j) + j, other.gram.column(j) + j, N(1), gram.end(j) - j);
-      if (other.sensitivity[j] > 0) {
+      if (other.sensitivity[j] > 0)
         sensitivity[j] = std::hypot(sensitivity[j], other.sensitivity[j]);
-      }
     }
     axpy(cross.data(), other.cross.data(), N(1), cross.size());
     axpy(squares.data(), other.squares.data(), N(1), squares.size());
@@ -61,30 +81,25 @@ struct NormalEquations {
   }
 
   void multiply_products(T factor) {
-    scal(gram.data(), N(factor), gram.stored());
+    for (Index j = 0; j < columns(); ++j) scal(gram.column(j) + j, N(factor), gram.end(j) - j);
     scal(cross.data(), N(factor), cross.size());
     scal(squares.data(), N(factor), squares.size());
   }
 
   /// Response r becomes slope·y + offset.
   LSQ_NOINLINE void change_response(Index r, N slope, N offset) {
-    const N sum_before = cross[r] * slope;
-    for (Index j = 0; j < columns(); ++j) {
-      N& entry = cross[j * responses() + r];
-      entry = entry * slope + offset * gram.column(0)[j];
-    }
-    squares[r] = squares[r] * slope * slope + offset * (sum_before + cross[r]);
+    const N sum_before = cross(0, r) * slope;
+    for (Index j = 0; j < columns(); ++j) cross(j, r) = cross(j, r) * slope + offset * gram(j, 0);
+    squares[r] = squares[r] * slope * slope + offset * (sum_before + cross(0, r));
   }
 
-  /// Makes these the sums that the same rows give in another frame.
-  LSQ_NOINLINE void move_to(const DesignStructure<Size>& structure,
-                            const Standardization<T, Size>& target) {
-    if (target.root_unit !=
-        standardization.root_unit) {  // in two halves, as the square may overflow
-      for (int half = 0; half < 2; ++half)
-        multiply_products(target.root_unit / standardization.root_unit);
+  /// Makes these the sums that the same rows give under another standardization.
+  LSQ_NOINLINE void move_to(const DesignStructure& structure, const Standardization<T>& target) {
+    if (target.root_unit != standardization.root_unit) {
+      const T ratio = target.root_unit / standardization.root_unit;
+      for (int half = 0; half < 2; ++half) multiply_products(ratio);  // its square may overflow
     }
-    ChangeOfBasis<N, Size> change;
+    ChangeOfBasis<N> change;
     for (Index v = 0; v < structure.response_variable(0); ++v) {
       change.add_variable(structure, v, standardization.maps[v], target.maps[v]);
     }
@@ -107,40 +122,24 @@ struct NormalEquations {
     for (const N& square : squares) total += rounded(square);
     return is_finite(total);
   }
+
+  /// Sums that are kept have neither a trial nor an intercept yet.
+  void for_each_field(auto& visit) {
+    visit(standardization, gram, cross, squares, sensitivity, observations, log_weights);
+  }
 };
 
-/// Estimates from a few rows of a block how far the rounding of x moves the columns that are no
-/// monomials, for the rank rule. The block stands for `rows` rows.
-template <class N, int Size, class T>
-LSQ_NOINLINE void probe_sensitivity(const Design<T, Size>& design,
-                                    const BlockReader<T, Size>& block, T rows,
-                                    NormalEquations<N, Size>& sums) {
-  constexpr Index most_probes = 8;  // it is needed to a factor of two or so
-  const DesignStructure<Size>& structure = design.structure;
-  if (!design.differentiable || !structure.evaluates() || structure.band > 0) return;
-  const Index d = structure.predictors, p = structure.coefficients;
-  const Index probes = std::min(most_probes, block.rows());
-  Buffer<T, most_probes * 3 * Size> room(probes * (d + p + 1));
-  T *x = room.data(), *roots = x + d * probes, *slopes = roots + probes;
-  for (Index i = 0; i < probes; ++i) {
-    const Index row = (i + 1) * block.rows() / probes - 1;
-    roots[i] = block.roots()[row] * std::sqrt(rows / static_cast<T>(probes));
-    for (Index v = 0; v < d; ++v) x[v * probes + i] = block.values()[v][row];
-  }
-  for (Index v = 0; v < d; ++v) {
-    design.call(design.basis, {x, probes, probes, d, slopes, probes, p, nullptr, v});
-    for (Index u = d; u < structure.response_variable(0); ++u) {
-      const Index j = structure.variables[u].source;
-      const T unit = sums.standardization.maps[u].scale * sums.standardization.root_unit;
-      T& norm = sums.sensitivity[j + structure.implicit_intercept];
-      T total = (norm * unit) * (norm * unit);
-      for (Index i = 0; i < probes; ++i) {
-        const T change = x[v * probes + i] * slopes[j * probes + i] * unit * roots[i];
-        if (is_finite(change * change)) total += change * change;
-      }
-      norm = std::sqrt(total) / unit;
-    }
-  }
-}
+/// What one pass in plain precision sums.
+template <class T>
+struct Pass {
+  const Design<T>& design;
+  const Dataset<T>& data;
+  Checks checks;
+  const Standardization<T>& standardization;
+  const RowMatrix<T>& trial;
+  bool with_gram = true;  ///< false if ZᵀZ is known already
+
+  [[nodiscard]] const DesignStructure& structure() const { return design.structure; }
+};
 
 }  // namespace lsq::detail

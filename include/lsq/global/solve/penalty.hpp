@@ -2,71 +2,96 @@
 #pragma once
 
 #include "lsq/detail/linalg/ldlt.hpp"
-#include "lsq/global/options.hpp"
 #include "lsq/global/solve/back_transform.hpp"
+#include "lsq/global/solve/model.hpp"
 
 namespace lsq::detail {
 
 /// Q = S·(P + ridge·I)·Sᵀ in the units of the sums, with no ridge on a single intercept column.
-template <class N, int Size, class T>
-LSQ_COLD void working_penalty(const DesignStructure<Size>& structure, const Options& options,
-                              const BackTransform<N, Size>& back_transform,
-                              const Intercept<T>& intercept, T root_unit,
-                              SymmetricMatrix<N, Size>& q) {
-  const Index p = structure.coefficients, implicit_intercept = structure.implicit_intercept;
-  const double* given = options.penalty.size() > 0 ? options.penalty.data() : nullptr;
-  q.reset(structure.columns());
-  for (Index j = implicit_intercept; j < q.size(); ++j) {
-    const bool shrinks = j != intercept.first || intercept.end != j + 1;
-    for (Index i = j; i < (given != nullptr ? q.size() : j + 1); ++i) {
-      const Index row = i - implicit_intercept, column = j - implicit_intercept;
-      const T entry =
-          given != nullptr ? given[row * p + column] / 2 + given[column * p + row] / 2 : 0;
-      const T ridge = i == j && shrinks ? options.ridge : 0;
-      if (entry == 0 && ridge == 0) continue;
-      const int exponent =
-          back_transform.exponents[i] + back_transform.exponents[j] + 2 * exponent_of(root_unit);
-      q.column(j)[i] = N(scaled(entry, exponent)) + N(scaled(ridge, exponent));
-      if (!is_finite(rounded(q(i, j)))) fail("the penalty is too large for the units of x and w");
+template <class N, class T = Plain<N>>
+struct WorkingPenalty {
+  const Model<T>& model;
+  const NormalEquations<N>& sums;
+  const BackTransform<N>& back;
+
+  /// G + Q, banded if both are.
+  [[nodiscard]] LSQ_COLD SymmetricMatrix<N> plus_gram() const {
+    const SymmetricMatrix<N>& gram = sums.gram;
+    SymmetricMatrix<N> q;
+    q.reset(gram.size(), 0, Padding::whole_packs);
+    for_each_entry([&](Index i, Index j, N entry) { q(i, j) = entry; });
+    back.map.on_products(q);
+    Index band = gram.band();
+    for (Index j = 1; j < q.size(); ++j) {
+      for (Index i = j + band; i < q.size() && gram.banded(); ++i) {
+        if (rounded(q(i, j)) != 0) band = i - j + 1;
+      }
+    }
+    for (Index j = 0; j < q.size(); ++j) axpy(&q(j, j), &gram(j, j), N(1), gram.end(j) - j);
+    if (!gram.banded()) return q;
+    return {q, band, Padding::whole_packs};
+  }
+
+  /// out −= Q·β.
+  LSQ_COLD void subtract_product(RowMatrix<N> beta, RowMatrix<N>& out) const {
+    const Index k = beta.cols();
+    RowMatrix<N> product(beta.rows(), k);
+    back.map.on_coefficients(beta.data(), k);
+    for_each_entry([&](Index i, Index j, N entry) {
+      axpy(product.row(i), beta.row(j), entry, k);
+      if (i != j) axpy(product.row(j), beta.row(i), entry, k);
+    });
+    back.map.on_columns(product.data(), k);
+    axpy(out.data(), product.data(), N(-1), out.size());
+  }
+
+ private:
+  /// Calls visit(i, j, entry) on those of P + ridge·I with i ≥ j that are not zero.
+  template <class Visit>
+  void for_each_entry(const Visit& visit) const {
+    const Settings<T>& settings = model.settings;
+    const Index m = sums.columns(), first = model.structure.implicit_intercept;
+    const int units = 2 * exponent_of(sums.standardization.root_unit);
+    for (Index j = first; j < m; ++j) {
+      const bool shrinks = j != sums.intercept.first || sums.intercept.end != j + 1;
+      for (Index i = j; i < (settings.has_matrix() ? m : j + 1); ++i) {
+        const auto half = [&](Index a, Index b) {
+          return settings.penalty(a - first, b - first) / 2;
+        };
+        const T given = settings.has_matrix() ? half(j, i) + half(i, j) : 0;
+        const T ridge = i == j && shrinks ? settings.ridge : 0;
+        if (given == 0 && ridge == 0) continue;
+        const int exponent = back.exponents[i] + back.exponents[j] + units;
+        const N entry = N(scaled(given, exponent)) + N(scaled(ridge, exponent));
+        if (!is_finite(rounded(entry))) fail("the penalty is too large for the units of x and w");
+        visit(i, j, entry);
+      }
     }
   }
-  back_transform.map.on_products(q);
-}
+};
 
-/// lower ← G + Q, banded if both are.
-template <class N, int Size>
-LSQ_COLD void add_penalty(const SymmetricMatrix<N, Size>& gram, const SymmetricMatrix<N, Size>& q,
-                          SymmetricMatrix<N, Size>& lower) {
-  Index band = gram.band();
-  for (Index j = 1; j < q.size() && gram.banded(); ++j) {
-    for (Index i = j + band; i < q.size(); ++i) {
-      if (rounded(q.column(j)[i]) != 0) band = i - j + 1;
+/// The lower half of H = W·G·Wᵀ by columns, where W whitens G + Q. Its trace is the effective
+/// number of coefficients, and it is their covariance in whitened coordinates.
+template <class N, class T = Plain<N>>
+LSQ_NOINLINE Scratch<T> influence_matrix(const SymmetricMatrix<N>& gram, const Ldlt<N>& ldlt) {
+  constexpr Index wide = 64;  // columns at a time where the stack is no concern
+  const Index m = gram.size(), panel = m > wide ? wide : max_lanes;
+  Scratch<T> lower(m * (m + 1) / 2);
+  T* next = lower.data();
+  for (Index first = 0; first < m; first += panel) {
+    const Index width = std::min(panel, m - first);
+    RowMatrix<N> columns(m, width), image(m, width);
+    for (Index c = 0; c < width; ++c) {
+      columns(first + c, c) = N(-std::sqrt(rounded(ldlt.inverse_pivot[first + c])));
+    }
+    ldlt.backward(columns.data(), width, first + width);
+    gram.subtract_product(image.data(), columns.data(), width);
+    ldlt.whiten(image.data(), width);
+    for (Index c = 0; c < width; ++c) {
+      for (Index i = first + c; i < m; ++i) *next++ = rounded(image(i, c));
     }
   }
-  lower.assign(gram, band);
-  for (Index j = 0; j < q.size(); ++j) {
-    axpy(lower.column(j) + j, q.column(j) + j, N(1), lower.end(j) - j);
-  }
-}
-
-/// H = W·G·Wᵀ, where W whitens G + Q. Its trace is the effective number of coefficients, and it is
-/// their covariance in whitened coordinates. It is the identity without a penalty.
-template <class N, int Size, class T>
-LSQ_NOINLINE void shrinkage(const SymmetricMatrix<N, Size>& gram, const Ldlt<N, Size>& factor,
-                            Buffer<T, Index{Size} * Size>& out) {
-  const Index m = gram.size();
-  Buffer<N, Index{Size} * Size> h;
-  h.assign_zeros(m * m);
-  for (Index j = 0; j < m; ++j) {
-    for (Index i = j; i < gram.end(j); ++i) h[i * m + j] = h[j * m + i] = gram.column(j)[i];
-  }
-  factor.whiten(h.data(), m);
-  for (Index j = 0; j < m; ++j) {
-    for (Index i = 0; i < j; ++i) std::swap(h[i * m + j], h[j * m + i]);
-  }
-  factor.whiten(h.data(), m);
-  out.resize(m * m);
-  for (Index i = 0; i < m * m; ++i) out[i] = rounded(h[i]);
+  return lower;
 }
 
 }  // namespace lsq::detail

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 
 #include "lsq/detail/parallel.hpp"
+#include "lsq/detail/workspace.hpp"
 
 #if defined(_OPENMP)
 #include <omp.h>
+
+#include <deque>
 #endif
 
 namespace lsq::detail {
@@ -21,6 +23,7 @@ void for_each_row_chunk(const Job& job, Index first, Index end, Index chunk,
 #if defined(_OPENMP)
   const Index threads = std::min<Index>(omp_get_max_threads(), (end - first + chunk - 1) / chunk);
   if (threaded && threads > 1) {
+    const Workspace shared;
     std::deque<Worker> workers;
     for (Index t = 0; t < threads; ++t) workers.emplace_back(job);
     for (; first < end; first += threads * chunk) {

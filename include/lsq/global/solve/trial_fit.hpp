@@ -1,160 +1,124 @@
-// Precision on demand: solve in plain precision, and where that falls short, in extended.
+// Before step 1: a sample of the rows gives the standardization and, for many rows, a trial fit.
+// Any trial gives the same answer; a good one leaves small residuals, whose sums err little.
 #pragma once
 
+#include <optional>
+
 #include "lsq/global/solve/accumulate.hpp"
-#include "lsq/global/solve/error_estimate.hpp"
-#include "lsq/global/solve/running_sums.hpp"
+#include "lsq/global/solve/model.hpp"
+#include "lsq/global/solve/rank.hpp"
 
 namespace lsq::detail {
 
-/// Solves from sums in extended precision, which it spends.
-template <class T, int Size>
-LSQ_NOINLINE void solve_extended(NormalEquations<DoubleDouble<T>, Size>& sums,
-                                 const Options& options, T rank_tolerance,
-                                 FitState<T, Size>& state) {
-  if (sums.observations == 0) fail("there is no row to fit: none is complete and has a weight");
-  Equations<DoubleDouble<T>, Size> equations(state.structure, options, sums, rank_tolerance);
-  typename Equations<DoubleDouble<T>, Size>::Coefficients theta;
-  equations.factorise();
-  equations.solve();
-  equations.convert(theta);
-  equations.finish(theta, state);
-}
-
-/// The attempt in plain precision.
-template <class T, int Size>
-class PlainSolver {
+/// Which rows are studied.
+class SamplePlan {
  public:
-  PlainSolver(const Design<T, Size>& design, const Dataset<T>& source, const Options& options,
-              const Tolerances<T>& tolerances)
-      : design_(design),
-        structure_(design.structure),
-        data_(source),
-        tolerances_(tolerances),
-        equations_(structure_, options, sums_, tolerances.rank_tolerance) {}
+  SamplePlan(const DesignStructure& structure, Index n) : n_(n) {
+    constexpr Index for_means = 32, for_ranges = 256;  // rows that give these of the variables
+    constexpr Index per_column = 4;
+    constexpr Index least_numbers = 5000;  // a second pass over fewer is as quick as a trial fit
+    const Index m = structure.columns(), plain = structure.degree > 1 ? for_ranges : for_means;
+    const Index cheap = std::min(for_ranges, n / (4 * share));
+    const Index for_trial = round_up(std::max({plain, per_column * m, cheap}), max_lanes);
+    tries_ = structure.band == 0 && n >= share * for_trial && n >= (least_numbers + m - 1) / m;
+    rows_ = n <= 2 * plain ? n : tries_ ? for_trial : plain;
+  }
 
-  /// Returns false, and leaves the solution alone, if the result would not meet the standards.
-  bool solve(FitState<T, Size>& state) {
-    if (!study_sample()) return false;
-    sum(true);
-    if (!sums_.finite() || sums_.observations == 0) return false;
-    equations_.factorise();
-    const T growth = error_growth(equations_, tolerances_);
-    if (growth == 0) return false;
-    Verdict verdict = solve_and_judge(growth);
-    if (verdict == Verdict::refine) {
-      equations_.trial = equations_.beta;
-      sum(false);
-      verdict = solve_and_judge(growth);
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] bool tries() const { return tries_; }
+
+  /// Makes the sample fit so many rows, if it does not.
+  void limit_to(Index most) {
+    if (rows_ < n_) rows_ = std::min(rows_, std::max(2 * max_lanes, most / max_lanes * max_lanes));
+  }
+
+  /// Runs of rows are quicker to read, but in sorted data they are too alike for a trial fit.
+  template <class T>
+  Scratch<T> copy_from(const Dataset<T>& data) const {
+    const Index run = tries_ ? 1 : max_lanes;
+    Scratch<T> copy(rows_ * data.inputs());
+    for (Index i = 0; i < rows_; i += run) {
+      const Index jitter = tries_ ? i * (i + 1) / 2 % share : 0;  // out of step with short periods
+      const auto even = static_cast<Index>(std::int64_t{i} * (n_ - run) / (rows_ - run));
+      data.read(std::min(even + jitter, n_ - run), run, &copy[i], rows_);
     }
-    if (verdict == Verdict::good) equations_.finish(theta_, state);
-    return verdict == Verdict::good;
+    return copy;
   }
 
  private:
-  /// Rows of a sample that gives the means of the variables, and of one that gives their ranges.
-  static constexpr Index for_means = 32, for_ranges = 256;
-  /// A pilot takes at most one row in so many.
-  static constexpr Index share = 16;
+  static constexpr Index share = 16;  ///< a trial fit takes at most one row in so many
 
-  [[nodiscard]] Index frame_rows() const { return structure_.degree > 1 ? for_ranges : for_means; }
-
-  /// Rows for a pilot fit, which spares most fits a second pass, or 0 where it would not pay.
-  [[nodiscard]] Index pilot_rows() const {
-    constexpr Index per_column = 4;
-    constexpr Index least_numbers = 5000;  // a pass over fewer is as quick as a pilot
-    const Index n = data_.rows(), m = structure_.columns();
-    const Index cheap = std::min(for_ranges, n / (4 * share));
-    const Index rows = round_up(std::max({frame_rows(), per_column * m, cheap}), max_lanes);
-    return structure_.band == 0 && n >= share * rows && n * m >= least_numbers ? rows : 0;
-  }
-
-  /// Takes the frame, and for many rows a pilot, from rows spread evenly over the source.
-  bool study_sample() {
-    const Index n = data_.rows();
-    if (n <= 2 * frame_rows()) return choose_frame_from(data_, Checks::quick);
-
-    // Runs of rows are quicker to read, but in sorted data they are too alike for a pilot.
-    const bool pilots = pilot_rows() > 0;
-    const Index rows = pilots ? pilot_rows() : frame_rows(), run = pilots ? 1 : max_lanes;
-    Buffer<T, Index{for_ranges} * Size / 2> copy(rows * data_.inputs());
-    for (Index i = 0; i < rows; i += run) {
-      const Index jitter = pilots ? i * (i + 1) / 2 % share : 0;  // out of step with short periods
-      data_.read(std::min(i * (n - run) / (rows - run) + jitter, n - run), run, &copy[i], rows);
-    }
-    const Dataset<T> sample = data_.on(copy.data(), rows, rows);
-    return choose_frame_from(sample, Checks::lenient) && (!pilots || fit_pilot(sample));
-  }
-
-  bool choose_frame_from(const Dataset<T>& sample, Checks checks) {
-    BlockReader<T, Size> block(design_, sample, checks,
-                               block_rows(structure_, sample.rows(), false));
-    ColumnStats<T, Size> stats;
-    for (Index position = 0; block.next(position, sample.rows());) stats.add(structure_, block);
-    if (stats.root_weight == 0) return false;
-    standardize(structure_, stats, sums_.standardization);
-    sums_.clear(structure_);
-    if (block.rows() > 0) probe_sensitivity(design_, block, static_cast<T>(data_.rows()), sums_);
-    return true;
-  }
-
-  /// Any pilot gives the same answer; a good one leaves small residuals, whose sums err little.
-  /// Returns false if the sample is so ill conditioned that a plain pass would be wasted.
-  LSQ_NOINLINE bool fit_pilot(const Dataset<T>& sample) {
-    constexpr T least_pivot = T(1e-6);  // relative: weaker columns would get wild coefficients
-    constexpr T dependent = 64 * epsilon<T>;  // a pivot this small may be a rare level's, unsampled
-    constexpr T margin = 40;  // by which a sample may overstate the growth of errors
-    NormalEquations<T, Size> sums;
-    sums.clear(structure_);
-    sum_rows<T, Size>({design_, sample, sums_.standardization, Checks::lenient}, 0, sample.rows(),
-                      sums);
-    if (!sums.finite()) return true;
-    const bool ones = structure_.implicit_intercept == 0 ||
-                      sums_.standardization.maps[structure_.response_variable(0)].centre != 0;
-    Ldlt<T, Size> factor;
-    factor.lower = sums.gram;
-    Buffer<T, Size> norms;
-    T growth = 0;
-    factor.factor([&](Index j, T pivot) {
-      const T square = sums.gram(j, j);
-      norms.push_back(std::sqrt(square));
-      if (pivot > dependent * square) growth = std::max(growth, square / pivot);
-      return (j > 0 || ones) && pivot > least_pivot * square;
-    });
-    factor.solve(sums.cross.data(), structure_.responses);
-    equations_.trial = sums.cross;
-    growth = std::max(growth, factor.inverse_norm(norms.data()));
-    return is_penalised(equations_.options) || growth < margin * tolerances_.most_growth();
-  }
-
-  void sum(bool all) {
-    const T* trial = equations_.trial.size() > 0 ? equations_.trial.data() : nullptr;
-    sums_.cross.assign_zeros(sums_.cross.size());
-    sums_.squares.assign_zeros(sums_.squares.size());
-    sum_rows<T, Size>({design_, data_, sums_.standardization, Checks::quick, trial, all}, 0,
-                      data_.rows(), sums_);
-  }
-
-  Verdict solve_and_judge(T growth) {
-    equations_.solve();
-    equations_.convert(theta_);
-    return judge(equations_, growth, tolerances_, theta_);
-  }
-
-  const Design<T, Size>& design_;
-  const DesignStructure<Size>& structure_;
-  const Dataset<T>& data_;
-  Tolerances<T> tolerances_;
-  NormalEquations<T, Size> sums_;
-  Equations<T, Size> equations_;
-  typename Equations<T, Size>::Coefficients theta_;
+  Index n_;
+  Index rows_;
+  bool tries_;
 };
 
-template <class T, int Size>
-LSQ_NOINLINE bool solve_plain(const Design<T, Size>& design, const Dataset<T>& source,
-                              const Options& options, const Tolerances<T>& tolerances,
-                              FitState<T, Size>& state) {
-  return PlainSolver<T, Size>(design, source, options, tolerances).solve(state);
+/// Sums of no rows, standardized to suit a sample that stands for n rows.
+template <class T>
+std::optional<NormalEquations<T>> standardized_by(const Design<T>& design, const Dataset<T>& sample,
+                                                  Checks checks, Index n) {
+  BlockReader<T> block(design, sample, checks, design.block_rows(sample.rows(), Stored::nothing));
+  ColumnStats<T> stats;
+  for (Index position = 0; block.next(position, sample.rows());) stats.add(design.structure, block);
+  if (stats.root_weight == 0) return {};
+  std::optional<NormalEquations<T>> sums(std::in_place, design.structure,
+                                         standardize(design.structure, stats));
+  if (block.rows() > 0) probe_sensitivity(design, block, static_cast<T>(n), *sums);
+  return sums;
+}
+
+/// β for the sums of a sample, or nothing if they are so ill conditioned that a pass in plain
+/// precision would be wasted.
+template <class T>
+LSQ_NOINLINE std::optional<RowMatrix<T>> rough_solution(const Model<T>& model,
+                                                        NormalEquations<T> sums) {
+  constexpr T least_pivot = T(1e-6);        // relative: weaker columns would get wild coefficients
+  constexpr T dependent = 64 * epsilon<T>;  // a pivot this small may be a rare level's, unsampled
+  constexpr T margin = 40;                  // by which a sample may overstate the condition
+  const DesignStructure& structure = model.structure;
+  if (!sums.finite()) return RowMatrix<T>();
+  const bool ones = structure.implicit_intercept == 0 ||
+                    sums.standardization.maps[structure.response_variable(0)].centre != 0;
+  Ldlt<T> ldlt{{sums.gram, 0, Padding::whole_packs}};
+  Scratch<T> norms(structure.columns());
+  T condition = 0;
+  ldlt.factor([&](Index j, T pivot) {
+    const T square = sums.gram(j, j);
+    norms[j] = std::sqrt(square);
+    if (pivot > dependent * square) condition = std::max(condition, square / pivot);
+    return (j > 0 || ones) && pivot > least_pivot * square;
+  });
+  condition = std::max(condition, ldlt.inverse_norm(norms.data()));
+  if (!model.settings.penalised() &&
+      !(condition < margin * model.settings.tolerances.most_condition())) {
+    return {};
+  }
+  ldlt.solve(sums.cross.data(), structure.responses);
+  return std::move(sums.cross);
+}
+
+/// The sums to start from, or nothing if plain precision has no hope.
+template <class T>
+std::optional<NormalEquations<T>> trial_fit(const Model<T>& model, const Dataset<T>& data) {
+  const Index n = data.rows();
+  SamplePlan plan(model.structure, n);
+  if (plan.rows() == n) return standardized_by(model, data, Checks::quick, n);
+
+  Model<T> sampled = model;
+  if (model.budget > 0) {  // the sample takes a fifth of it
+    plan.limit_to(static_cast<Index>(model.budget / (5 * sizeof(T))) / data.inputs());
+    sampled.budget -= static_cast<std::size_t>(plan.rows() * data.inputs()) * sizeof(T);
+  }
+  const Scratch<T> copy = plan.copy_from(data);
+  const Dataset<T> sample = data.on(copy.data(), plan.rows(), plan.rows());
+  auto start = standardized_by(sampled, sample, Checks::lenient, n);
+  if (!start || !plan.tries()) return start;
+  auto trial = rough_solution(
+      model,
+      accumulate<T>(sampled, sample, {model.structure, start->standardization}, Checks::lenient));
+  if (!trial) return {};
+  start->trial = std::move(*trial);
+  return start;
 }
 
 }  // namespace lsq::detail

@@ -1,35 +1,36 @@
-// The rows of all trailing windows that share one row, as working columns in one frame.
+// The rows of all trailing windows that share one row, as working columns under one
+// standardization.
 #pragma once
 
-#include "lsq/global/design/dense.hpp"
-#include "lsq/global/solve/normal_equations.hpp"
+#include "lsq/global/design/columns.hpp"
+#include "lsq/global/solve/rank.hpp"
 
 namespace lsq::detail {
 
-/// The frame is centred on the shared row, so it suits each window whatever the others hold. Its
-/// powers are plain, for those do not mind a scale that is set by a row outside the window.
-template <class T, int Size>
+/// The variables are centred on the shared row, which suits each window whatever the others hold.
+/// Their powers are plain, for those do not mind a scale that is set by a row outside the window.
+template <class T>
 class WindowBlock {
  public:
   using N = DoubleDouble<T>;
 
-  WindowBlock(const Design<T, Size>& design, const Dataset<T>& source, Index window)
+  WindowBlock(const Design<T>& design, const Dataset<T>& data, Index window)
       : design_(design),
         structure_(design.structure),
-        source_(source),
+        data_(data),
         window_(window),
-        stride_(round_up(std::min(2 * window, source.rows()), max_lanes)),
-        block_(design, source, Checks::all, block_rows(structure_, stride_, false)),
-        data_((structure_.variables.size() + 2) * stride_),
+        stride_(round_up(std::min(2 * window, data.rows()), max_lanes)),
+        block_(design, data, Checks::all, design.block_rows(stride_, Stored::nothing)),
+        values_((structure_.variables.size() + 2) * stride_),
         columns_(2 * width() * stride_) {}
 
   /// Loads the window that ends at row `last` and those after it. Returns the first row at which
-  /// a window needs a new segment.
-  Index load(Index last, NormalEquations<N, Size>& sums) {
+  /// a window needs a new block.
+  Index load(Index last, NormalEquations<N>& sums) {
     first_ = last + 1 - window_;
-    const Index end = std::min(source_.rows(), last + window_);
-    std::fill(data_.begin(), data_.end(), T(0));
-    ColumnStats<T, Size> stats;
+    const Index end = std::min(data_.rows(), last + window_);
+    std::fill(values_.begin(), values_.end(), T(0));
+    ColumnStats<T> stats;
     for (Index position = first_; block_.next(position, end);) {
       stats.add(structure_, block_);
       keep_block();
@@ -44,12 +45,12 @@ class WindowBlock {
     sums.clear(structure_);
     if (block_.rows() > 0) probe_sensitivity(design_, block_, static_cast<T>(window_), sums);
     make_working_columns(shared, sums.standardization);
-    return std::min(source_.rows(), shared + window_);
+    return std::min(data_.rows(), shared + window_);
   }
 
   /// Whether the window that was loaded has no row that counts.
   [[nodiscard]] bool empty() const { return empty_; }
-  /// Whether some rows are so far below the scale of the frame that their squares may underflow.
+  /// Whether some rows are so far below the scale that their squares may underflow.
   [[nodiscard]] bool may_underflow() const { return may_underflow_; }
   [[nodiscard]] bool counts(Index row) const { return roots()[row - first_] > 0; }
 
@@ -62,25 +63,24 @@ class WindowBlock {
   }
 
  private:
-  T* variable(Index v) { return &data_[(v + 2) * stride_]; }
-  [[nodiscard]] const T* roots() const { return data_.data(); }
-  [[nodiscard]] const T* weights() const { return source_.weighted() ? &data_[stride_] : nullptr; }
+  T* variable(Index v) { return &values_[(v + 2) * stride_]; }
+  [[nodiscard]] const T* roots() const { return values_.data(); }
+  [[nodiscard]] const T* weights() const { return data_.weighted() ? &values_[stride_] : nullptr; }
 
   void keep_block() {
     for (Index i = 0; i < block_.rows(); ++i) {
       const Index at = block_.source_row(i) - first_;
-      data_[at] = block_.roots()[i];
-      if (source_.weighted()) data_[stride_ + at] = block_.weights()[i];
+      values_[at] = block_.roots()[i];
+      if (data_.weighted()) values_[stride_ + at] = block_.weights()[i];
       for (Index v = 0; v < structure_.variables.size(); ++v)
         variable(v)[at] = block_.values()[v][i];
     }
   }
 
-  void centre_on(Index row, const ColumnStats<T, Size>& stats,
-                 Standardization<T, Size>& standardization) {
+  void centre_on(Index row, const ColumnStats<T>& stats, Standardization<T>& standardization) {
     // Each window also holds a neighbour of the row. So the mean, a better centre, is safe if near.
     constexpr T steps_away = 1024;  // costs six of the 32 digits at worst
-    const bool inside = !source_.weighted() && row > first_ && row + 1 - first_ < stride_ &&
+    const bool inside = !data_.weighted() && row > first_ && row + 1 - first_ < stride_ &&
                         counts(row - 1) && counts(row + 1);
     standardization.root_unit = root_unit_for(stats.root_weight);
     standardization.maps.resize(structure_.variables.size());
@@ -94,11 +94,11 @@ class WindowBlock {
     keep_useful_centres(structure_, stats, standardization);
   }
 
-  void make_working_columns(Index shared, const Standardization<T, Size>& standardization) {
-    // Powers of two by which a column may be small, well short of `vanishing`.
+  void make_working_columns(Index shared, const Standardization<T>& standardization) {
+    // Powers of two by which a column may be small, well short of `underflow_limit`.
     constexpr int headroom = 300;
     const T small = scaled(T(1), -static_cast<int>(headroom / (structure_.degree + 1)));
-    Buffer<const T*, 2 * Size> values;
+    Scratch<const T*> values;
     may_underflow_ = false;
     for (Index v = 0; v < standardization.maps.size(); ++v) {
       T* x = variable(v);
@@ -111,20 +111,25 @@ class WindowBlock {
             (gap > 0 && gap * standardization.maps[v].scale < small) || (root > 0 && root < small);
       }
     }
-    Buffer<T, Size> norms(width());
-    make_extended_columns<T, Size>({structure_, standardization, values.data(), stride_, width(),
-                                    columns_.data(), stride_, roots(), weights(),
-                                    &columns_[width() * stride_], norms.data()});
+    Scratch<T> norms(width());
+    make_extended_columns<T>({structure_,
+                              standardization,
+                              values.data(),
+                              {columns_.data(), stride_, width(), stride_},
+                              roots(),
+                              weights(),
+                              &columns_[width() * stride_],
+                              norms.data()});
   }
 
-  const Design<T, Size>& design_;
-  const DesignStructure<Size>& structure_;
-  const Dataset<T>& source_;
+  const Design<T>& design_;
+  const DesignStructure& structure_;
+  const Dataset<T>& data_;
   Index window_;
   Index stride_;
-  BlockReader<T, Size> block_;
-  Buffer<T, 1> data_;     ///< columns: the roots of w, w, the variables
-  Buffer<T, 1> columns_;  ///< the high parts, then the low
+  BlockReader<T> block_;
+  Scratch<T> values_;   ///< columns: the roots of w, w, the variables
+  Scratch<T> columns_;  ///< the high parts, then the low
   Index first_ = 0;
   bool empty_ = true;
   bool may_underflow_ = false;

@@ -1,60 +1,67 @@
 // The condition number of the user's design matrix.
 #pragma once
 
-#include "lsq/global/stats/inference.hpp"
+#include "lsq/global/stats/covariance.hpp"
 
 namespace lsq::detail {
 
 /// ‖a‖₂, by power iteration on a·aᵀ. It converges slowly only where the error is small anyway.
 template <class T>
-T spectral_norm(const RowMajor<T>& a) {
+T spectral_norm(const RowMatrix<T>& a) {
   constexpr int most_steps = 1000;
   constexpr T settled = T(1e-9);
-  Vector<T> v(a.rows());
-  for (Index i = 0; i < v.size(); ++i) v[i] = std::sin(static_cast<T>(i * i + 1));  // no pattern
+  const auto normalize = [](RowMatrix<T>& v) {
+    const T norm = std::sqrt(dot(v.data(), v.data(), v.size()));
+    scal(v.data(), 1 / norm, v.size());
+    return norm;
+  };
+  const RowMatrix<T> a_transposed = transposed(a);
+  RowMatrix<T> v(1, a.rows());
+  for (Index i = 0; i < v.size(); ++i) v(0, i) = std::sin(static_cast<T>(i * i + 1));  // no pattern
   T norm = 0;
   for (int step = 0; step < most_steps; ++step) {
-    const Vector<T> image = a.transpose() * v.normalized();
-    const T before = std::exchange(norm, image.norm());
+    normalize(v);
+    RowMatrix<T> image = product(v, a);
+    const T before = std::exchange(norm, normalize(image));
     if (norm - before <= settled * norm) break;
-    v = a * (image / norm);
+    v = product(image, a_transposed);
   }
   return norm;
 }
 
 /// The rows of K⁻ᵀ = S⁻¹·L·D^½ have the inner products of the user's columns, as those of K have
 /// the entries of the inverse.
-template <class T, int Size>
-T condition_of(const FitState<T, Size>& state) {
-  const DesignStructure<Size>& structure = state.structure;
-  if (state.rank == 0) return not_a_number<T>;
-  const Index m = structure.columns();
-  RowMajor<T> root = RowMajor<T>::Zero(m, m);
+template <class T>
+T condition_of(const FitState<T>& fit) {
+  const DesignStructure& structure = fit.structure;
+  if (fit.rank == 0) return not_a_number<T>;
+  const Index m = structure.columns(), first = structure.implicit_intercept;
+  const Ldlt<T> ldlt = fit.factor.unpacked();
+  RowMatrix<T> root(m, m);
   for (Index j = 0; j < m; ++j) {
-    if (!state.factor.kept(j)) continue;
-    root(j, j) = 1 / std::sqrt(state.factor.inverse_pivot[j]);
-    for (Index i = j + 1; i < state.factor.lower.end(j); ++i) {
-      root(i, j) = state.factor.lower(i, j) * root(j, j);
-    }
+    if (!ldlt.kept(j)) continue;
+    root(j, j) = 1 / std::sqrt(ldlt.inverse_pivot[j]);
+    for (Index i = j + 1; i < ldlt.lower.end(j); ++i) root(i, j) = ldlt.lower(i, j) * root(j, j);
   }
-  // The hidden ones were not factored: they are the sum of the columns of the intercept.
-  for (const auto& step : state.back_transform.map.steps) {
-    if (step.from == 0 && step.to > 0) root.row(0) += step.factor * root.row(step.to);
+  // Implicit ones were not factored: they are the sum of the columns of the intercept.
+  for (const auto& step : fit.back.map.steps) {
+    if (step.from == 0 && step.to > 0) axpy(root.row(0), root.row(step.to), step.factor, m);
   }
-  ChangeOfBasis<T, Size> to_users;
+  ChangeOfBasis<T> to_users;
   for (Index v = 0; v < structure.response_variable(0); ++v) {
-    to_users.add_variable(structure, v, state.standardization.maps[v],
-                          state.standardization.maps[v].uncentred());
+    const AffineMap<T>& map = fit.standardization.maps[v];
+    to_users.add_variable(structure, v, map, map.uncentred());
   }
   to_users.on_columns(root.data(), m);
 
-  RowMajor<T> columns = root.bottomRows(structure.coefficients), inverse = inverse_root(state);
-  for (Index j = 0; j < columns.rows(); ++j) {
-    const T norm = state.factor.kept(j + structure.implicit_intercept) ? columns.row(j).norm() : 0;
-    columns.row(j) *= norm > 0 ? 1 / norm : 0;
-    inverse.row(j) *= norm;
+  RowMatrix<T> inverse = inverse_root(fit);
+  for (Index j = 0; j < m; ++j) {
+    const T norm = ldlt.kept(j) ? std::sqrt(dot(root.row(j), root.row(j), m)) : 0;
+    scal(root.row(j), norm > 0 ? 1 / norm : 0, m);
+    if (j >= first) scal(inverse.row(j - first), norm, m);
   }
-  return spectral_norm(columns) * spectral_norm(inverse);
+  return spectral_norm(root) * spectral_norm(inverse);
 }
+LSQ_ENTRY_POINT(condition_of<double>);
 
 }  // namespace lsq::detail

@@ -1,18 +1,9 @@
-// What takes the rows of a fit again: residuals, the influence of each row, and robust covariance.
+// Statistics that take the rows of a fit again: the influence of each, and robust covariance.
 #pragma once
 
-#include "lsq/global/fit.hpp"
+#include "lsq/global/stats/whitened.hpp"
 
 namespace lsq {
-
-/// For each row, in the caller's order. A row that did not count has NaN throughout.
-template <class Values>
-struct Influence {
-  Vector<typename Values::Scalar> leverage;  ///< hᵢ, the diagonal of the hat matrix
-  Values standardized;  ///< √wᵢ·rᵢ / (σ·√(1 − hᵢ)): R's rstandard
-  Values studentized;   ///< the same with σ from the other rows: R's rstudent
-  Values cooks_distance;
-};
 
 /// What multiplies each squared residual in a robust covariance.
 enum class Robust {
@@ -24,22 +15,25 @@ enum class Robust {
 
 namespace detail {
 
-/// Calls visit(rows, leverages) for each block, and fails unless these were the rows of the fit.
-template <class T, int Size, class Visit>
-void revisit(const Design<T, Size>& design, const FitState<T, Size>& state,
-             const Dataset<T>& source, const Visit& visit) {
+/// Calls visit(block, whitened columns, leverages) for each block, and fails unless these were the
+/// rows of the fit.
+template <class T, class Visit>
+void revisit(const BasisRef<T>& basis, const FitState<T>& fit, Dataset<T> data,
+             const Visit& visit) {
   constexpr T same = T(1e-6);  // far above the rounding of a sum of weights
-  require_responses(source.y, design.structure.responses);
+  require_responses(data.y, fit.structure.responses);
+  data.skip_missing = fit.flags.skip_missing;
   T count = 0, weight = 0;
-  for (WhitenedRows<T, Size> rows(design, state, source); rows.next();) {
-    const BlockReader<T, Size>& block = rows.block();
+  for (WhitenedRows<T> rows(basis, fit, data); rows.next();) {
+    const BlockReader<T>& block = rows.block();
     count += static_cast<T>(block.rows());
-    weight +=
-        (Eigen::Map<const Vector<T>>(block.roots(), block.rows()) * state.standardization.root_unit)
-            .squaredNorm();
-    visit(rows, rows.squared_norms(false));
+    for (Index i = 0; i < block.rows(); ++i) {
+      const T root = block.roots()[i] * fit.standardization.root_unit;
+      weight += root * root;
+    }
+    visit(block, rows.columns(), rows.squared_norms());
   }
-  if (count != state.observations || std::abs(weight - state.total_weight) > same * weight) {
+  if (count != fit.observations || std::abs(weight - fit.total_weight) > same * weight) {
     fail("these are not the rows of the fit. Pass the x, y and w that it was made from.");
   }
 }
@@ -51,125 +45,66 @@ T freedom_of(T leverage) {
   return 1 - leverage > rounding ? 1 - leverage : not_a_number<T>;
 }
 
-template <class Values, class T, int Size>
-Influence<Values> influence_of(const Design<T, Size>& design, const FitState<T, Size>& state,
-                               const Dataset<T>& source) {
-  using Scalar = typename Values::Scalar;
-  const Index n = source.rows(), k = design.structure.responses;
-  const auto unknown = Values::Constant(n, k, not_a_number<Scalar>);
-  Influence<Values> out{unknown.col(0), unknown, unknown, unknown};
-  revisit(design, state, source, [&](WhitenedRows<T, Size>& rows, const T* leverages) {
-    for (Index r = 0; r < k; ++r) {
-      const Inference<T, Size> inference(state, r);
-      const T dof = inference.dof(), unit = ratio(T(1), inference.noise());
-      const T* residuals = rows.column(design.structure.columns() + r);
-      for (Index i = 0; i < rows.block().rows(); ++i) {
-        const Index row = rows.block().source_row(i);
-        const T h = std::min(T(1), leverages[i]), inverse = 1 / freedom_of(h);
-        const T t = residuals[i] * unit * std::sqrt(inverse);
-        const T growth = state.known_variance ? 1 : ratio(dof - 1, dof > 1 ? dof - t * t : 0);
-        out.leverage[row] = static_cast<Scalar>(h);
-        out.standardized(row, r) = static_cast<Scalar>(t);
-        out.studentized(row, r) = static_cast<Scalar>(t * std::sqrt(growth));
-        out.cooks_distance(row, r) = static_cast<Scalar>(t * t * h * inverse / state.parameters);
-      }
-    }
-  });
-  return out;
+/// n×(1 + 3k): the leverage, then the standardized residuals, the studentized ones and Cook's
+/// distances.
+template <class T>
+Scratch<T> influence_of(const FitRef<T>& fit, const Dataset<T>& data) {
+  const FitState<T> state = state_of(fit);
+  const Index n = data.rows(), m = state.structure.columns(), k = state.structure.responses;
+  Scratch<T> numbers(n * (1 + 3 * k), not_a_number<T>);
+  const MatrixView<T> out{numbers.data(), n, 1 + 3 * k, n};
+  revisit(fit.basis, state, data,
+          [&](const BlockReader<T>& block, MatrixView<T> z, const Scratch<T>& leverages) {
+            for (Index r = 0; r < k; ++r) {
+              const Inference<T> inference(state, r);
+              const T dof = inference.dof(), unit = ratio(T(1), inference.noise());
+              for (Index i = 0; i < block.rows(); ++i) {
+                const Index row = block.source_row(i);
+                const T h = std::min(T(1), leverages[i]), inverse = 1 / freedom_of(h);
+                const T t = z(i, m + r) * unit * std::sqrt(inverse);
+                const T growth =
+                    state.flags.known_variance ? 1 : ratio(dof - 1, dof > 1 ? dof - t * t : 0);
+                out(row, 0) = h;
+                out(row, 1 + r) = t;
+                out(row, 1 + k + r) = t * std::sqrt(growth);
+                out(row, 1 + 2 * k + r) = t * t * h * inverse / state.parameters;
+              }
+            }
+          });
+  return numbers;
 }
+LSQ_ENTRY_POINT(influence_of<double>);
 
 /// K·(Σ cᵢ·eᵢ²·tᵢ·tᵢᵀ)·Kᵀ over the whitened rows t and weighted residuals e.
-template <class T, int Size>
-Matrix<T> robust_covariance_of(const Design<T, Size>& design, const FitState<T, Size>& state,
-                               const Dataset<T>& source, Robust kind, Index response) {
-  using Column = typename WhitenedRows<T, Size>::Column;
-  const Inference<T, Size> inference(state, response);
-  const Index m = design.structure.columns();
+template <class T>
+RowMatrix<T> robust_covariance_of(const FitRef<T>& fit, const Dataset<T>& data, Robust kind,
+                                  Index response) {
+  const FitState<T> state = state_of(fit);
+  const Inference<T> inference(state, response);
+  const Index m = state.structure.columns();
   const GramShape shape{m, m};
-  Vector<T> products = Vector<T>::Zero(shape.entries());
-  revisit(design, state, source, [&](WhitenedRows<T, Size>& rows, const T* leverages) {
-    const Index padded = rows.block().padded();
-    Column residuals(rows.column(m + response), padded);
-    for (Index i = 0; i < padded && kind >= Robust::hc2; ++i) {
-      residuals[i] /=
-          kind == Robust::hc2 ? std::sqrt(freedom_of(leverages[i])) : freedom_of(leverages[i]);
-    }
-    for (Index j = 0; j < m; ++j) Column(rows.column(j), padded) *= residuals;
-    syrk<false, T>({shape, rows.column(0), rows.column(0), rows.stride(), padded, products.data()});
-  });
+  Scratch<T> products(shape.entries(), 0);
+  revisit(fit.basis, state, data,
+          [&](const BlockReader<T>& /*block*/, MatrixView<T> z, const Scratch<T>& leverages) {
+            T* residuals = z.col(m + response);
+            for (Index i = 0; i < z.rows && kind >= Robust::hc2; ++i) {
+              residuals[i] /= kind == Robust::hc2 ? std::sqrt(freedom_of(leverages[i]))
+                                                  : freedom_of(leverages[i]);
+            }
+            for (Index j = 0; j < m; ++j) {
+              for (Index i = 0; i < z.rows; ++i) z(i, j) *= residuals[i];
+            }
+            syrk<false, T>({shape, z.data, z.data, z.stride, z.rows, products.data()});
+          });
   const T factor = kind == Robust::hc1 ? ratio(state.observations, inference.dof()) : 1;
-  RowMajor<T> middle(m, m);
+  RowMatrix<T> middle(m, m);
   for (Index j = 0; j < m; ++j) {
     for (Index i = 0; i <= j; ++i) middle(i, j) = middle(j, i) = factor * products[shape.at(i, j)];
   }
-  const RowMajor<T> k = inverse_root(state);
-  return inference.sandwich(k * middle, k);
+  const RowMatrix<T> k = inverse_root(state);
+  return sandwich(inference, product(k, middle), k);
 }
+LSQ_ENTRY_POINT(robust_covariance_of<double>);
 
 }  // namespace detail
-
-/// y − fit.predict(x), without the rounding of a large prediction. They are not weighted.
-template <class B, class Scalar, int Responses, int Count, Data X, Data Y>
-[[nodiscard]] typename Fit<B, Scalar, Responses, Count>::Values residuals(
-    const Fit<B, Scalar, Responses, Count>& fit, const X& x, const Y& y) {
-  using T = detail::Working<Scalar>;
-  return detail::with_dataset<T>(
-      false,
-      [&](const detail::Dataset<T>& source) {
-        detail::require_responses(source.y, fit.state().structure.responses);
-        typename Fit<B, Scalar, Responses, Count>::Values values(source.rows(), source.y.cols);
-        detail::subtract_fit(fit.design(), fit.state(), source,
-                             detail::in_response_units(fit.state(), T(1), false).data(),
-                             values.data());
-        return values;
-      },
-      x, y);
-}
-
-/// `influence(fit, x, y)` or `influence(fit, x, y, w)`, on the data of the fit, in O(np²).
-template <class B, class Scalar, int Responses, int Count, Data X, Data Y, Data... W>
-requires(sizeof...(W) <= 1)
-    [[nodiscard]] Influence<typename Fit<B, Scalar, Responses, Count>::Values> influence(
-        const Fit<B, Scalar, Responses, Count>& fit, const X& x, const Y& y, const W&... w) {
-  using T = detail::Working<Scalar>;
-  using Values = typename Fit<B, Scalar, Responses, Count>::Values;
-  return detail::with_dataset<T>(
-      fit.state().skip_missing,
-      [&](const detail::Dataset<T>& source) {
-        return detail::influence_of<Values>(fit.design(), fit.state(), source);
-      },
-      x, y, w...);
-}
-
-namespace detail {
-
-template <class B, class Scalar, int Responses, int Count, class... Inputs>
-Matrix<Scalar> robust_covariance_on(const Fit<B, Scalar, Responses, Count>& fit, Robust kind,
-                                    Index response, const Inputs&... inputs) {
-  using T = Working<Scalar>;
-  return converted<Matrix<Scalar>>(with_dataset<T>(
-      fit.state().skip_missing,
-      [&](const Dataset<T>& source) {
-        return robust_covariance_of(fit.design(), fit.state(), source, kind, response);
-      },
-      inputs...));
-}
-
-}  // namespace detail
-
-/// The covariance of θ where the variance differs between rows in a way that is not known.
-template <class B, class Scalar, int Responses, int Count, Data X, Data Y>
-[[nodiscard]] Matrix<Scalar> robust_covariance(const Fit<B, Scalar, Responses, Count>& fit,
-                                               const X& x, const Y& y, Robust kind = Robust::hc3,
-                                               Index response = 0) {
-  return detail::robust_covariance_on(fit, kind, response, x, y);
-}
-
-template <class B, class Scalar, int Responses, int Count, Data X, Data Y, Data W>
-[[nodiscard]] Matrix<Scalar> robust_covariance(const Fit<B, Scalar, Responses, Count>& fit,
-                                               const X& x, const Y& y, const W& w,
-                                               Robust kind = Robust::hc3, Index response = 0) {
-  return detail::robust_covariance_on(fit, kind, response, x, y, w);
-}
-
 }  // namespace lsq

@@ -5,7 +5,7 @@
 #include <locale>
 #include <sstream>
 
-#include "lsq/global/stats/inference.hpp"
+#include "lsq/global/stats/covariance.hpp"
 
 namespace lsq::detail {
 
@@ -61,17 +61,18 @@ inline std::string tabulated(const std::vector<std::vector<std::string>>& lines)
   return text;
 }
 
-template <class T, int Size>
-std::string coefficient_table(const FitState<T, Size>& state, const Matrix<T>& errors, Index r,
+template <class T>
+std::string coefficient_table(const FitState<T>& state, const Scratch<T>& errors, Index r,
                               const std::vector<std::string>& terms) {
-  const std::string letter = state.known_variance ? "z" : "t";
+  const std::string letter = state.flags.known_variance ? "z" : "t";
   std::vector<std::vector<std::string>> lines{
       {"", "Estimate", "Std. Error", letter + " value", "Pr(>|" + letter + "|)", ""}};
   for (Index j = 0; const std::string& term : terms) {
-    const T estimate = state.coefficients[r * errors.rows() + j], t = estimate / errors(j, r);
-    const double p = t_tails(static_cast<double>(t), Inference<T, Size>(state, r).t_dof());
-    if (state.factor.kept(j + state.structure.implicit_intercept)) {
-      lines.push_back({term, formatted(estimate, 6, true), formatted(errors(j, r), 4, true),
+    const Index at = r * state.structure.coefficients + j;
+    const T estimate = state.coefficients[at], t = estimate / errors[at];
+    const double p = t_tails(static_cast<double>(t), Inference<T>(state, r).t_dof());
+    if (state.kept(j)) {
+      lines.push_back({term, formatted(estimate, 6, true), formatted(errors[at], 4, true),
                        formatted(t, 4, true), formatted_p(p), stars(p)});
     } else {
       lines.push_back({term, "aliased", ""});
@@ -81,15 +82,15 @@ std::string coefficient_table(const FitState<T, Size>& state, const Matrix<T>& e
   return tabulated(lines);
 }
 
-template <class T, int Size>
-std::string summary_of(const FitState<T, Size>& state, const std::vector<std::string>& terms) {
+template <class T>
+std::string summary_of(const FitState<T>& state, const std::vector<std::string>& terms) {
   const Index p = state.structure.coefficients, k = state.structure.responses;
   if (std::ssize(terms) != p) fail("the basis has ", p, " columns but names ", terms.size());
-  const Matrix<T> errors = standard_errors_of(state);
-  const int count_digits = state.shrinkage.size() > 0 ? 6 : 12;
+  const Scratch<T> errors = standard_errors_of(state);
+  const int count_digits = state.penalised() ? 6 : 12;
   std::string text;
   for (Index r = 0; r < k; ++r) {
-    const Inference<T, Size> inference(state, r);
+    const Inference<T> inference(state, r);
     const std::string dof = formatted(inference.dof(), count_digits);
     if (k > 1) text += (r > 0 ? "\nResponse " : "Response ") + std::to_string(r) + "\n\n";
     text += "Coefficients:";
@@ -100,22 +101,24 @@ std::string summary_of(const FitState<T, Size>& state, const std::vector<std::st
     text += '\n' + coefficient_table(state, errors, r, terms);
     text += "---\nSignificance: *** 0.001, ** 0.01, * 0.05, . 0.1\n\n";
     text += "Observations: " + formatted(state.observations, 12) + '\n';
-    if (state.shrinkage.size() > 0) {
+    if (state.penalised()) {
       text += "Effective parameters: " + formatted(state.parameters, 4) + '\n';
     }
-    text += state.known_variance ? "Chi-square: " + formatted(inference.rss(), 4)
-                                 : "Residual standard error: " + formatted(inference.sigma(), 4);
+    text += state.flags.known_variance
+                ? "Chi-square: " + formatted(inference.rss(), 4)
+                : "Residual standard error: " + formatted(inference.sigma(), 4);
     text += " on " + dof + " degrees of freedom\n";
     text += "R-squared: " + formatted(inference.r_squared(), 6) +
             ", adjusted: " + formatted(inference.adjusted_r_squared(), 6);
-    text += state.has_intercept ? "\n" : " (about zero, as there is no intercept)\n";
+    text += state.flags.has_intercept ? "\n" : " (about zero, as there is no intercept)\n";
     const FTest test = inference.f_test();
-    if (test.numerator_dof <= 0 || state.known_variance) continue;
+    if (test.numerator_dof <= 0 || state.flags.known_variance) continue;
     text += "F-statistic: " + formatted(test.statistic, 4) + " on " +
             formatted(test.numerator_dof, 4) + " and " + dof +
             " degrees of freedom, p-value: " + formatted_p(test.p_value) + '\n';
   }
   return text;
 }
+LSQ_ENTRY_POINT(summary_of<double>);
 
 }  // namespace lsq::detail

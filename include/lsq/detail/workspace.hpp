@@ -1,0 +1,103 @@
+// Scratch memory from the stack, which makes small fits quick and lets fixed-size ones do without
+// the heap.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <span>
+#include <utility>
+
+#include "lsq/detail/config.hpp"
+
+namespace lsq::detail {
+
+/// All scratch starts on a cache line, so that no pack straddles two.
+inline constexpr std::size_t cache_line = 64;
+
+/// Whether a call may take the heap, or has to cut its work to fit the stack.
+enum class Heap { allowed, avoided };
+
+/// While it lives, each Scratch of its thread takes its memory from here, and from the heap where
+/// that runs out. No such Scratch may outlive it.
+class Workspace {
+ public:
+  /// Without memory it sends all requests to the heap, as work that other threads share must.
+  explicit Workspace(std::span<std::byte> memory = {}, Heap heap = Heap::allowed)
+      : memory_(memory), heap_(heap), outer_(std::exchange(current(), this)) {}
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace() { current() = outer_; }
+
+  /// A block from the highest gap that holds it, or null.
+  static void* take(std::size_t bytes) {
+    Workspace* self = current();
+    if (self == nullptr || bytes >= self->memory_.size()) return nullptr;
+    std::byte* limit = self->memory_.data() + self->memory_.size();
+    for (Header** link = &self->top_;; link = &(*link)->below) {
+      std::byte* start = self->gap_above(*link);
+      const std::size_t lead =
+          sizeof(Header) +
+          (0 - reinterpret_cast<std::uintptr_t>(start) - sizeof(Header)) % cache_line;
+      if (lead + bytes <= static_cast<std::size_t>(limit - start)) {
+        *link =
+            new (start + lead - sizeof(Header)) Header{*link, static_cast<std::uint32_t>(bytes)};
+        return start + lead;
+      }
+      if (*link == nullptr) return nullptr;
+      limit = reinterpret_cast<std::byte*>(*link);
+    }
+  }
+
+  static void release(void* block) { (static_cast<Header*>(block) - 1)->released = true; }
+
+  /// The bytes that the current call has to make do with, or 0 if it may take the heap.
+  static std::size_t budget() {
+    const Workspace* self = current();
+    return self != nullptr && self->heap_ == Heap::avoided ? self->memory_.size() : 0;
+  }
+
+  /// What is left of a budget.
+  static std::size_t room() {
+    Workspace& self = *current();
+    return budget() - static_cast<std::size_t>(self.gap_above(self.top_) - self.memory_.data());
+  }
+
+ private:
+  /// Stands just before its block.
+  struct Header {
+    Header* below;
+    std::uint32_t bytes;
+    bool released = false;
+  };
+
+  static Workspace*& current() {
+    static thread_local Workspace* innermost = nullptr;
+    return innermost;
+  }
+
+  /// Moves the link past released blocks, and returns where the block that it then names ends.
+  std::byte* gap_above(Header*& link) const {
+    while (link != nullptr && link->released) link = link->below;
+    return link != nullptr ? reinterpret_cast<std::byte*>(link + 1) + link->bytes : memory_.data();
+  }
+
+  std::span<std::byte> memory_;
+  Heap heap_;
+  Header* top_ = nullptr;
+  Workspace* outer_;
+};
+
+/// What a call takes unless it has many columns and must do without the heap.
+template <class T>
+inline constexpr std::size_t usual_workspace = 5000 * sizeof(T);
+
+/// Runs the call with a workspace on the stack, in a frame of its own.
+template <std::size_t Bytes, class Call>
+LSQ_NOINLINE auto with_workspace(Heap heap, const Call& call) {
+  std::byte memory[Bytes];
+  const Workspace workspace(memory, heap);
+  return call();
+}
+
+}  // namespace lsq::detail

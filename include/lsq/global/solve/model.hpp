@@ -1,0 +1,75 @@
+// A least-squares problem without its rows: the design, the penalty and the digits that are asked.
+#pragma once
+
+#include "lsq/global/design/design.hpp"
+
+namespace lsq::detail {
+
+/// What is asked of a solution. Data in float leave more room.
+template <class T>
+struct Tolerances {
+  T rank;         ///< τ of the rank rule
+  T coefficient;  ///< the relative error of a coefficient: 13 digits, with a margin of two
+  T noise;        ///< or, past `few_rows`, its error in standard errors
+  T variance;     ///< the relative error of σ and of standard errors: 12 digits
+  bool needs_rss = true;
+
+  /// Up to here extended precision costs microseconds, so every coefficient gets its digits.
+  static constexpr T few_rows = 256;
+
+  /// Of the normal equations in plain precision: beyond it, standard errors would miss `variance`.
+  [[nodiscard]] T most_condition() const { return variance / (2 * epsilon<T>); }
+
+  /// Data in double are mostly the results of a few operations; float has no digits to spare.
+  template <class Scalar>
+  static constexpr Tolerances of() {
+    constexpr bool single = std::same_as<Scalar, float>;
+    constexpr T unit = single ? T(1e4) : epsilon<T> / epsilon<double>;
+    return {epsilon<Scalar> * (single ? 1 : 16), T(5e-14) * unit, T(1e-10) * unit, T(1e-12) * unit};
+  }
+};
+
+/// The user's Options, as the solver sees them.
+template <class T>
+struct Settings {
+  Tolerances<T> tolerances;
+  double ridge = 0;
+  MatrixView<const double> penalty{};  ///< P, which is taken as (P + Pᵀ)/2
+  bool known_variance = false;
+  bool skip_missing = false;
+
+  [[nodiscard]] bool has_matrix() const { return penalty.rows * penalty.cols > 0; }
+  [[nodiscard]] bool penalised() const { return ridge > 0 || has_matrix(); }
+
+  LSQ_NOINLINE void check(Index coefficients) const {
+    require_not_negative("ridge", ridge);
+    if (has_matrix()) check_matrix(coefficients);
+  }
+
+ private:
+  LSQ_COLD void check_matrix(Index p) const {
+    if (penalty.rows != p || penalty.cols != p) {
+      fail("penalty is ", penalty.rows, " by ", penalty.cols, " but the basis has ", p, " columns");
+    }
+    for (Index i = 0; i < p * p; ++i) {
+      if (!is_finite(penalty.data[i])) fail("penalty is not finite in row ", i % p);
+    }
+    // The factorisation finds an indefinite penalty only where it outweighs the data.
+    constexpr double twice = 2.000001;  // with room for rounding
+    for (Index j = 0; j < p; ++j) {
+      for (Index i = 0; i <= j; ++i) {
+        const double limit =
+            twice * std::sqrt(std::abs(penalty(i, i))) * std::sqrt(std::abs(penalty(j, j)));
+        if (penalty(j, j) >= 0 && std::abs(penalty(i, j) + penalty(j, i)) <= limit) continue;
+        fail("penalty is not positive semidefinite in row ", i, ", column ", j);
+      }
+    }
+  }
+};
+
+template <class T>
+struct Model : Design<T> {
+  const Settings<T>& settings;
+};
+
+}  // namespace lsq::detail

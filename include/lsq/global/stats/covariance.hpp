@@ -1,0 +1,86 @@
+// The covariance of the coefficients, σ²(XᵀWX)⁻¹, and their standard errors.
+#pragma once
+
+#include "lsq/global/stats/inference.hpp"
+
+namespace lsq::detail {
+
+/// K, p×m, which takes whitened coordinates to the user's coefficients, but for their powers of
+/// two: (XᵀWX)⁻¹ = K·Kᵀ.
+template <class T>
+RowMatrix<T> inverse_root(const FitState<T>& fit) {
+  const Index m = fit.structure.columns();
+  RowMatrix<T> all(m, m);
+  for (Index j = 0; j < m; ++j) all(j, j) = std::sqrt(fit.factor.inverse_pivot[j]);
+  fit.factor.unpacked().backward(all.data(), m, m);
+  fit.back.map.on_coefficients(all.data(), m);
+  if (fit.structure.implicit_intercept == 0) return all;
+  RowMatrix<T> users(m - 1, m);
+  std::copy(all.row(1), all.row(m), users.data());
+  return users;
+}
+
+/// The influence matrix H of a penalised fit.
+template <class T>
+RowMatrix<T> unpacked_influence(const FitState<T>& fit) {
+  const Index m = fit.structure.columns();
+  RowMatrix<T> h(m, m);
+  for (Index j = 0, at = 0; j < m; ++j) {
+    for (Index i = j; i < m; ++i) h(i, j) = h(j, i) = fit.influence[at++];
+  }
+  return h;
+}
+
+/// rows·H, for rows in whitened coordinates. Without a penalty H is the identity.
+template <class T>
+RowMatrix<T> shrunk(const FitState<T>& fit, const RowMatrix<T>& rows) {
+  return fit.penalised() ? product(rows, unpacked_influence(fit)) : rows;
+}
+
+/// K·middle·Kᵀ in the user's units, from `left` = K·middle.
+template <class T>
+RowMatrix<T> sandwich(const Inference<T>& inference, const RowMatrix<T>& left,
+                      const RowMatrix<T>& k) {
+  RowMatrix<T> whole = product(left, transposed(k));
+  for (Index j = 0; j < whole.cols(); ++j) {
+    for (Index i = j; i < whole.cols(); ++i) {
+      whole(j, i) = whole(i, j) = inference.in_units(inference.in_units(whole(i, j), i), j);
+    }
+  }
+  return whole;
+}
+
+template <class T>
+RowMatrix<T> covariance_of(const FitState<T>& fit, Index response) {
+  const Inference<T> inference(fit, response);
+  RowMatrix<T> k = inverse_root(fit);
+  scal(k.data(), inference.noise(), k.size());
+  return sandwich(inference, shrunk(fit, k), k);
+}
+LSQ_ENTRY_POINT(covariance_of<double>);
+
+/// p×k, column-major.
+template <class T>
+Scratch<T> standard_errors_of(const FitState<T>& fit) {
+  const Index p = fit.structure.coefficients, responses = fit.structure.responses;
+  const RowMatrix<T> k = inverse_root(fit), left = shrunk(fit, k);
+  Scratch<T> errors(p * responses);
+  for (Index j = 0; j < p; ++j) {
+    const T norm = std::sqrt(std::max(T(0), dot(left.row(j), k.row(j), k.cols())));
+    for (Index r = 0; r < responses; ++r) {
+      const Inference<T> inference(fit, r);
+      errors[r * p + j] = inference.in_units(norm * inference.noise(), j);
+    }
+  }
+  return errors;
+}
+LSQ_ENTRY_POINT(standard_errors_of<double>);
+
+template <class T>
+Scratch<T> t_values_of(const FitState<T>& fit) {
+  Scratch<T> values = standard_errors_of(fit);
+  for (Index i = 0; i < values.size(); ++i) values[i] = fit.coefficients[i] / values[i];
+  return values;
+}
+
+}  // namespace lsq::detail

@@ -1,0 +1,116 @@
+// An Accumulator without its types. Each step works on a copy of the packed sums and packs that
+// last, so a step that fails changes nothing.
+#pragma once
+
+#include "lsq/global/solve/extended.hpp"
+#include "lsq/global/solve/running_sums.hpp"
+
+namespace lsq::detail {
+
+/// Single rows that wait to be summed as a block.
+template <class T>
+struct PendingRows {
+  static constexpr Index capacity = 56;  ///< whole packs, within 2 KB for the accumulator of a line
+
+  Index count = 0;
+  T observations = 0;
+  T log_weights = 0;
+  T decay = 1;  ///< by which the earlier sums have yet to be multiplied
+  bool weighted = false;
+};
+
+template <class T>
+struct StreamRef {
+  BasisRef<T> basis;
+  Settings<T> settings;
+  const Bytes& structure;  ///< a packed DesignStructure
+  const Bytes& sums;       ///< packed RunningSums
+  const PendingRows<T>& pending;
+  const T* pending_values;  ///< x, y and w, column-major
+
+  [[nodiscard]] DesignStructure unpacked_structure() const {
+    return Packing::unpack<DesignStructure>(structure);
+  }
+
+  /// The sums of all rows, the pending ones too.
+  [[nodiscard]] LSQ_NOINLINE RunningSums<T> all_sums(const Design<T>& design) const {
+    const auto kept = Packing::unpack<RunningSums<T>>(sums);
+    RunningSums<T> all = kept;
+    all.forget(pending.decay);
+    if (pending.count == 0) return all;
+    Dataset<T> shape;
+    shape.x.cols = design.structure.predictors, shape.y.cols = design.structure.responses;
+    shape.w.cols = pending.weighted || pending.decay < 1 ? 1 : 0;
+    all.add_faded(design, shape.on(pending_values, pending.count, pending.capacity),
+                  pending.observations, pending.log_weights);
+    return all;
+  }
+};
+
+/// Packs the structure, and sums of no rows.
+template <class T>
+void start_stream(const BasisRef<T>& basis, const Settings<T>& settings, Index predictors,
+                  Index responses, Bytes& structure, Bytes& sums) {
+  DesignStructure made(basis.structure(predictors), responses);
+  settings.check(made.coefficients);
+  RunningSums<T> none;
+  Packing::pack(made, structure);
+  Packing::pack(none, sums);
+}
+LSQ_ENTRY_POINT(start_stream<double>);
+
+/// Checks a row that needs more than a glance. Returns whether it counts.
+template <class T>
+bool check_row(const StreamRef<T>& stream, const Dataset<T>& row) {
+  const DesignStructure structure = stream.unpacked_structure();
+  const Design<T> design{stream.basis, structure};
+  Index position = 0;
+  return BlockReader<T>(design, row, Checks::all, max_lanes).next(position, 1);
+}
+LSQ_ENTRY_POINT(check_row<double>);
+
+/// out ← the sums of the stream, faded by a factor, and then of the data.
+template <class T>
+void advance_stream(const StreamRef<T>& stream, T factor, const Dataset<T>& data, Bytes& out) {
+  const DesignStructure structure = stream.unpacked_structure();
+  const Design<T> design{stream.basis, structure};
+  RunningSums<T> sums = stream.all_sums(design);
+  sums.forget(factor);
+  if (data.rows() > 0) sums.add(design, data, 0, data.rows());
+  Packing::pack(sums, out);
+}
+LSQ_ENTRY_POINT(advance_stream<double>);
+
+/// Whether sums of one structure can be added to those of another.
+inline bool have_same_shape(const DesignStructure& a, const DesignStructure& b) {
+  return a.predictors == b.predictors && a.responses == b.responses &&
+         a.coefficients == b.coefficients;
+}
+
+/// out ← the sums of both.
+template <class T>
+void merge_streams(const StreamRef<T>& stream, const StreamRef<T>& other, Bytes& out) {
+  const DesignStructure structure = stream.unpacked_structure(),
+                        its_structure = other.unpacked_structure();
+  if (!have_same_shape(structure, its_structure)) {
+    fail("accumulators must have the same basis, predictors and responses to be merged");
+  }
+  const Design<T> design{stream.basis, structure};
+  RunningSums<T> theirs = other.all_sums({other.basis, its_structure});
+  if (!theirs.has_basis(design)) fail("accumulators must have the same basis to be merged");
+  RunningSums<T> sums = stream.all_sums(design);
+  sums.merge(structure, theirs);
+  Packing::pack(sums, out);
+}
+LSQ_ENTRY_POINT(merge_streams<double>);
+
+template <class T>
+void solve_stream(const StreamRef<T>& stream, Bytes& fit) {
+  const DesignStructure structure = stream.unpacked_structure();
+  const Model<T> model{{stream.basis, structure}, stream.settings};
+  FitState<T> state = solve_extended(model, stream.all_sums(model).release());
+  Packing::pack(state, fit);
+}
+LSQ_ENTRY_POINT(solve_stream<double>);
+
+}  // namespace lsq::detail
