@@ -12,7 +12,7 @@ TEMPLATE_TEST_CASE("Cholesky solves dense and banded systems", "", double,
   const Index m = GENERATE(2, 9, 70), band = GENERATE(0, 3), width = GENERATE(1, 11);
   CAPTURE(m, band, width);
   Random random(2);
-  SymmetricMatrix<N, 16> g;
+  SymmetricMatrix<N> g;
   g.reset(m, band);
   for (Index j = 1; j < m; ++j) {
     for (Index i = j; i < g.end(j); ++i) {
@@ -26,7 +26,7 @@ TEMPLATE_TEST_CASE("Cholesky solves dense and banded systems", "", double,
   for_each_instruction_set([&] {
     b.assign_zeros(m * width);
     g.subtract_product(b.data(), want.data(), width);
-    Ldlt<N, 16> factor{g, {}};
+    Ldlt<N> factor{{g, band, Padding::whole_packs}};
     factor.factor([](Index j, double /*pivot*/) { return j > 0; });
     factor.solve(b.data(), width);
     double worst = 0;
@@ -35,20 +35,6 @@ TEMPLATE_TEST_CASE("Cholesky solves dense and banded systems", "", double,
     }
     CHECK(worst < (is_double_double<N> ? 1e-29 : 1e-14));
   });
-}
-
-TEST_CASE("A buffer keeps its items as it grows, is copied and is moved") {
-  using Small = lsq::detail::Buffer<Index, 4>;
-  for (const Index size : {3, 40}) {
-    Small first;
-    for (Index i = 0; i < size; ++i) first.push_back(i);
-    const Small copy = first;
-    Small moved(100);
-    moved = std::move(first);
-    REQUIRE(moved.size() == size);
-    CHECK(std::equal(copy.begin(), copy.end(), moved.begin()));
-    CHECK(copy[size - 1] == size - 1);
-  }
 }
 
 }  // namespace test

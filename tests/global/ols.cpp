@@ -9,11 +9,12 @@ namespace {
 template <class B>
 bool is_plain(const B& basis, const MatrixXd& x, const MatrixXd& y) {
   using namespace lsq::detail;
-  FitState<double, 16> solution;
-  solution.structure.describe(basis, x.cols(), y.cols(), band_of<double>(basis));
-  const Dataset<double> rows{view<double>("x", x), view<double>("y", y)};
-  return solve_plain<double, 16>({basis, solution.structure}, rows, {},
-                                 Tolerances<double>::of<double>(), solution);
+  const BasisRef<double> erased(basis);
+  const DesignStructure structure(erased.structure(x.cols()), y.cols());
+  const lsq::Options options;
+  return solve_plain<double>({{erased, structure}, settings_of<double>(options)},
+                             {view<double>("x", x), view<double>("y", y)})
+      .has_value();
 }
 
 template <class Fit>

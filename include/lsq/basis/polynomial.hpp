@@ -106,7 +106,7 @@ class Polynomial {
   }
 
  private:
-  Index degree_ = Degree;
+  std::conditional_t<Degree == Eigen::Dynamic, Index, std::integral_constant<Index, Degree>> degree_{};
 };
 
 [[nodiscard]] inline Polynomial<> polynomial(Index degree) { return Polynomial<>(degree); }

@@ -5,8 +5,6 @@
 
 namespace lsq::detail {
 
-
-
 /// A row for each query, and a column for each response.
 template <class Scalar, int Responses>
 using ResultRows = ColumnMajor<Scalar, Eigen::Dynamic, Responses>;

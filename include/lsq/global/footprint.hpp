@@ -29,14 +29,14 @@ struct Footprint {
     const Index factors = (columns() - 1) * std::min(predictors + (polynomial ? 0 : 1), degree);
     return coefficients == 0
                ? 8
-               : 52 + 16 * variables() + 20 * (factors + responses) + 4 * (columns() + responses);
+               : 56 + 16 * variables() + 20 * (factors + responses) + 4 * (columns() + responses);
   }
 
   /// Of a packed FitState.
   template <class T>
   [[nodiscard]] constexpr Index fit_bytes() const {
     const Index m = columns(), k = responses;
-    const Index numbers = 3 * variables() + (2 * m + 3) * k + m * (m + 2) + 2 * steps() + 6;
+    const Index numbers = 3 * variables() + (2 * m + 3) * k + m * (m + 1) + 2 * steps() + 6;
     return coefficients == 0 ? 8 : structure_bytes() + 60 + 4 * m + numbers * Index{sizeof(T)};
   }
 
@@ -75,7 +75,8 @@ struct Footprint {
   }
   /// Of a ChangeOfBasis.
   [[nodiscard]] constexpr Index steps() const {
-    return degree == 1 ? 2 * (columns() - 1) : columns() * std::min(columns() / 2 + 2, degree + 8);
+    if (degree == 1) return polynomial ? coefficients - 1 : 2 * coefficients;
+ return columns() * std::min(columns() / 2 + 2, degree + 8);
   }
   [[nodiscard]] constexpr Index fingerprint() const {
     return polynomial ? 0 : predictors + coefficients;

@@ -10,7 +10,7 @@ namespace lsq::detail {
 /// Single rows that wait to be summed as a block.
 template <class T>
 struct PendingRows {
-  static constexpr Index capacity = 56;  ///< whole packs, within 2 KB for the accumulator of a line
+  static constexpr Index capacity = 48;  ///< whole packs, within 2 KB for the accumulator of a line
 
   Index count = 0;
   T observations = 0;

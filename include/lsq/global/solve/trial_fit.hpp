@@ -90,7 +90,7 @@ LSQ_NOINLINE std::optional<RowMatrix<T>> rough_solution(const Model<T>& model,
   });
   condition = std::max(condition, ldlt.inverse_norm(norms.data()));
   if (!model.settings.penalised() &&
-      !(condition < margin * model.settings.tolerances.most_condition())) {
+      condition >= margin * model.settings.tolerances.most_condition()) {
     return {};
   }
   ldlt.solve(sums.cross.data(), structure.responses);
