@@ -76,7 +76,10 @@ struct LocalFormula {
     }
     long double k = width;
     if (neighbours > 0) {
-      std::vector<long double> order = out;
+      std::vector<long double> order;
+      for (Index i = 0; i < x.rows(); ++i) {
+        if (w.size() == 0 || w[i] > 0) order.push_back(out.data()[i]);
+      }
       std::nth_element(order.begin(), order.begin() + neighbours - 1, order.end());
       k = order.data()[neighbours - 1];
     }

@@ -28,7 +28,7 @@ void for_each_chunk(Index rows, Index cols, const Visit& visit) {
                                height);
   }
   if (height > max_lanes) height -= height % max_lanes;
-  Scratch<T> room(std::min(height, rows) * cols);
+  Scratch<T> room = block_scratch<T>(std::min(height, rows) * cols);
   for (Index first = 0; first < rows; first += height) {
     Eigen::Map<Matrix<T>> scratch(room.data(), std::min(height, rows - first), cols);
     visit(first, Rows<T>(scratch));

@@ -17,15 +17,6 @@ struct BasisStructure {
   Scratch<Term> terms{};      ///< one for each column
 
   [[nodiscard]] Index size() const { return terms.size(); }
-
-  LSQ_NOINLINE void check() const {
-    for (Index j = 0; j < size(); ++j) {
-      const auto [kind, parent, predictor] = terms[j];
-      if (kind != Term::Kind::product) continue;
-      if (predictor >= 0 && predictor < predictors && parent < j) continue;
-      fail("term ", j, " of the basis names a parent or a predictor that is not there");
-    }
-  }
 };
 
 /// Refers to a basis, which must outlive it.
@@ -42,7 +33,7 @@ class BasisRef {
   [[nodiscard]] BasisStructure structure(Index predictors) const {
     BasisStructure structure = calls_->structure(basis_, predictors);
     structure.has_constant = traits_.has_constant;
-    structure.check();
+
     return structure;
   }
 

@@ -106,7 +106,8 @@ class Polynomial {
   }
 
  private:
-  std::conditional_t<Degree == Eigen::Dynamic, Index, std::integral_constant<Index, Degree>> degree_{};
+  std::conditional_t<Degree == Eigen::Dynamic, Index, std::integral_constant<Index, Degree>>
+      degree_{};
 };
 
 [[nodiscard]] inline Polynomial<> polynomial(Index degree) { return Polynomial<>(degree); }

@@ -44,8 +44,8 @@ class Bytes {
     if (origin_ != Origin::given) release();
   }
 
-  void reserve(std::size_t count) {
-    if (count > capacity_) grow(count);
+  void reserve(std::size_t count, End end = End::low) {
+    if (count > capacity_) grow(count, end);
   }
 
   LSQ_NOINLINE void assign_zeros(std::size_t count) {
@@ -83,17 +83,15 @@ class Bytes {
     if (origin_ == Origin::workspace) Workspace::release(data_);
   }
 
-  /// A block of the workspace is released first, so that it may grow in place.
-  LSQ_NOINLINE void grow(std::size_t count) {
-    const std::size_t capacity = std::max(count, used_ + used_ / 2);
-    if (origin_ == Origin::workspace) Workspace::release(data_), origin_ = Origin::given;
-    void* larger = scratch_ ? Workspace::take(capacity) : nullptr;
+  LSQ_NOINLINE void grow(std::size_t count, End end) {
+    const std::size_t capacity = std::max(count, 2 * used_);
+    void* larger = scratch_ ? Workspace::take(capacity, end) : nullptr;
     const Origin origin = larger != nullptr ? Origin::workspace : Origin::heap;
     if (origin == Origin::heap) {
       larger = ::operator new (capacity, std::align_val_t{cache_line});
       ask_for_huge_pages(larger, capacity);
     }
-    if (used_ > 0) std::memmove(larger, data_, used_);
+    if (used_ > 0) std::memcpy(larger, data_, used_);
     release();
     data_ = larger, capacity_ = capacity, origin_ = origin;
   }
@@ -133,7 +131,7 @@ class Buffer : public Bytes {
 
   void resize(Index size) { resize_bytes(bytes_of(size)); }
   void clear() { resize(0); }
-  void reserve(Index size) { Bytes::reserve(bytes_of(size)); }
+  void reserve(Index size, End end = End::low) { Bytes::reserve(bytes_of(size), end); }
   /// Makes it `size` items with all bits zero.
   void assign_zeros(Index size) { Bytes::assign_zeros(bytes_of(size)); }
   void assign(Index size, const Item& value) {
@@ -176,5 +174,14 @@ class Buffer : public Bytes {
 /// A buffer for the time of one call, from the Workspace if there is one.
 template <class Item>
 using Scratch = Buffer<Item, 0>;
+
+/// Scratch for a block of rows.
+template <class Item>
+Scratch<Item> block_scratch(Index size) {
+  Scratch<Item> block;
+  block.reserve(size, End::high);
+  block.resize(size);
+  return block;
+}
 
 }  // namespace lsq::detail

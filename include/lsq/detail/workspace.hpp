@@ -2,6 +2,7 @@
 // the heap.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -18,6 +19,10 @@ inline constexpr std::size_t cache_line = 64;
 /// Whether a call may take the heap, or has to cut its work to fit the stack.
 enum class Heap { allowed, avoided };
 
+/// Blocks of rows are large and soon gone. They lie at the high end of a gap, and all else at the
+/// low end, so that the room which they leave is in one piece.
+enum class End { low, high };
+
 /// While it lives, each Scratch of its thread takes its memory from here, and from the heap where
 /// that runs out. No such Scratch may outlive it.
 class Workspace {
@@ -30,22 +35,21 @@ class Workspace {
   ~Workspace() { current() = outer_; }
 
   /// A block from the highest gap that holds it, or null.
-  static void* take(std::size_t bytes) {
+  static void* take(std::size_t bytes, End end) {
     Workspace* self = current();
     if (self == nullptr || bytes >= self->memory_.size()) return nullptr;
-    std::byte* limit = self->memory_.data() + self->memory_.size();
-    for (Header** link = &self->top_;; link = &(*link)->below) {
-      std::byte* start = self->gap_above(*link);
+    Header** link = &self->top_;
+    for (std::span gap = self->gap_above(*link, self->limit());; gap = self->next_gap(link)) {
       const std::size_t lead =
           sizeof(Header) +
-          (0 - reinterpret_cast<std::uintptr_t>(start) - sizeof(Header)) % cache_line;
-      if (lead + bytes <= static_cast<std::size_t>(limit - start)) {
-        *link =
-            new (start + lead - sizeof(Header)) Header{*link, static_cast<std::uint32_t>(bytes)};
-        return start + lead;
+          (0 - reinterpret_cast<std::uintptr_t>(gap.data()) - sizeof(Header)) % cache_line;
+      if (lead + bytes <= gap.size()) {
+        const std::size_t spare = (gap.size() - lead - bytes) / cache_line * cache_line;
+        std::byte* block = gap.data() + lead + (end == End::high ? spare : 0);
+        *link = new (block - sizeof(Header)) Header{*link, static_cast<std::uint32_t>(bytes)};
+        return block;
       }
       if (*link == nullptr) return nullptr;
-      limit = reinterpret_cast<std::byte*>(*link);
     }
   }
 
@@ -57,10 +61,13 @@ class Workspace {
     return self != nullptr && self->heap_ == Heap::avoided ? self->memory_.size() : 0;
   }
 
-  /// What is left of a budget.
+  /// The largest gap of a call that has a budget.
   static std::size_t room() {
     Workspace& self = *current();
-    return budget() - static_cast<std::size_t>(self.gap_above(self.top_) - self.memory_.data());
+    Header** link = &self.top_;
+    std::size_t largest = self.gap_above(*link, self.limit()).size();
+    while (*link != nullptr) largest = std::max(largest, self.next_gap(link).size());
+    return largest;
   }
 
  private:
@@ -76,10 +83,20 @@ class Workspace {
     return innermost;
   }
 
-  /// Moves the link past released blocks, and returns where the block that it then names ends.
-  std::byte* gap_above(Header*& link) const {
+  [[nodiscard]] std::byte* limit() const { return memory_.data() + memory_.size(); }
+
+  /// Moves the link past released blocks. The gap starts where the block that it then names ends.
+  std::span<std::byte> gap_above(Header*& link, std::byte* end) const {
     while (link != nullptr && link->released) link = link->below;
-    return link != nullptr ? reinterpret_cast<std::byte*>(link + 1) + link->bytes : memory_.data();
+    return {link != nullptr ? reinterpret_cast<std::byte*>(link + 1) + link->bytes : memory_.data(),
+            end};
+  }
+
+  /// The gap below the block that the link names, and its link.
+  std::span<std::byte> next_gap(Header**& link) const {
+    Header* above = *link;
+    link = &above->below;
+    return gap_above(*link, reinterpret_cast<std::byte*>(above));
   }
 
   std::span<std::byte> memory_;

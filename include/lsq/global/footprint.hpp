@@ -76,7 +76,7 @@ struct Footprint {
   /// Of a ChangeOfBasis.
   [[nodiscard]] constexpr Index steps() const {
     if (degree == 1) return polynomial ? coefficients - 1 : 2 * coefficients;
- return columns() * std::min(columns() / 2 + 2, degree + 8);
+    return columns() * std::min(columns() / 2 + 2, degree + 8);
   }
   [[nodiscard]] constexpr Index fingerprint() const {
     return polynomial ? 0 : predictors + coefficients;

@@ -33,6 +33,7 @@ struct ChangeOfBasis {
       }
       return;
     }
+    steps.reserve(steps.size() + width * (width + 1) / 2);  // all of them, for one predictor
     const RowMatrix<N> table = tabulate(old, fresh, width);
     for (Index f = structure.variables[v].first; f >= 0; f = structure.factors[f].next) {
       const MonomialFactor& factor = structure.factors[f];

@@ -13,7 +13,7 @@ inline GramShape gram_shape(const DesignStructure& structure) {
 /// Room for the working columns and responses of a block, padded with columns of zeros.
 template <class T>
 Scratch<T> column_block(const GramShape& shape, Index stride) {
-  Scratch<T> block(shape.padded() * stride);
+  Scratch<T> block = block_scratch<T>(shape.padded() * stride);
   std::fill(block.data() + shape.columns * stride, block.end(), T(0));
   return block;
 }
@@ -69,7 +69,8 @@ class ExtendedDenseSummer {
         shape_(gram_shape(structure)),
         high_(column_block<T>(shape_, stride)),
         low_(column_block<T>(shape_, stride)),
-        norms_(shape_.padded(), 0) {}
+        norms_(shape_.padded(), 0),
+        products_(block_scratch<T>(2 * shape_.entries())) {}
 
   /// (high + low)ᵀ(high + low): the first product exactly, the two mixed ones plainly.
   void add(const BlockReader<T>& block, NormalEquations<DoubleDouble<T>>& sums) {

@@ -26,7 +26,7 @@ class BlockReader {
         data_(data),
         checks_(checks),
         stride_(most_rows + max_lanes),
-        room_((data.inputs() + 1 + design.structure.basis_outputs()) * stride_),
+        room_(block_scratch<T>((data.inputs() + 1 + design.structure.basis_outputs()) * stride_)),
         inputs_(data.inputs()),
         values_(design.structure.variables.size()) {
     screens_ =
@@ -146,7 +146,7 @@ class BlockReader {
   /// Checks each row, and keeps those that are complete and have a weight.
   LSQ_NOINLINE void compact() {
     const bool strict = checks_ != Checks::lenient;
-    kept_.resize(rows_);
+    if (kept_.empty()) kept_ = block_scratch<Index>(stride_);
     for (Index i = 0; i < rows_; ++i) kept_[i] = 1;
     for (Index c = 0; c < data_.inputs(); ++c) {
       const T* values = inputs_[c];

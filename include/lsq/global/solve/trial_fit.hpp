@@ -36,7 +36,7 @@ class SamplePlan {
   template <class T>
   Scratch<T> copy_from(const Dataset<T>& data) const {
     const Index run = tries_ ? 1 : max_lanes;
-    Scratch<T> copy(rows_ * data.inputs());
+    Scratch<T> copy = block_scratch<T>(rows_ * data.inputs());
     for (Index i = 0; i < rows_; i += run) {
       const Index jitter = tries_ ? i * (i + 1) / 2 % share : 0;  // out of step with short periods
       const auto even = static_cast<Index>(std::int64_t{i} * (n_ - run) / (rows_ - run));
