@@ -23,8 +23,8 @@ struct LoessOptions {
 
 /// R's lowess(x, y, f = span, iter = robust_iterations, delta = 0).
 template <Data X, Data Y>
-[[nodiscard]] detail::local::FitOf<Polynomial<1>, X, Y> lowess(X&& x, Y&& y,
-                                                               const LowessOptions& options = {}) {
+[[nodiscard]] LocalFitOf<Polynomial<1>, X, Y> lowess(X&& x, Y&& y,
+                                                     const LowessOptions& options = {}) {
   detail::local::BandwidthSpec spec = fraction(options.span).spec();
   spec.amount = std::min(spec.amount, 1.0);
   spec.slack = 1e-7;
@@ -34,12 +34,21 @@ template <Data X, Data Y>
 
 /// R's loess(y ~ x, span, degree, normalize, surface = "direct").
 template <Data X, Data Y>
-[[nodiscard]] detail::local::FitOf<Polynomial<>, X, Y> loess(X&& x, Y&& y,
-                                                             const LoessOptions& options = {}) {
+[[nodiscard]] LocalFitOf<Polynomial<>, X, Y> loess(X&& x, Y&& y, const LoessOptions& options = {}) {
   const Bandwidth span = fraction(options.span);
   return lwr(polynomial(options.degree), std::forward<X>(x), std::forward<Y>(y),
              tricube(options.normalize ? span.normalized() : span),
              {options.robust_iterations, options.skip_missing});
+}
+
+/// Any other arguments get a message that says what to do.
+template <class... Arguments>
+auto lowess(const Arguments&... /*arguments*/) {
+  return detail::explain<detail::Call::loess, Arguments...>();
+}
+template <class... Arguments>
+auto loess(const Arguments&... /*arguments*/) {
+  return detail::explain<detail::Call::loess, Arguments...>();
 }
 
 }  // namespace lsq

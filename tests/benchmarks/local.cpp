@@ -27,7 +27,7 @@ void lowess_rows(Index n, const std::string& size, const std::string& delta, dou
     RResult theirs = in_r(problem, "stats",
                           "lowess(x, y, f = 0.1, iter = " + std::to_string(iterations) +
                               (delta.empty() ? "" : ", ") + delta + ")$y");
-    const auto order = lsq::detail::local::sorted(x.data(), n);  // R's values come sorted by x
+    const auto order = lsq::detail::sorted(x.data(), n);  // R's values come sorted by x
     const VectorXd sorted = theirs.values;
     for (Index i = 0; i < sorted.size(); ++i) theirs.values[order[i].index] = sorted[i];
     const auto ours = [&] { return lsq::lowess(x, y, {0.1, iterations}).fitted(); };

@@ -14,7 +14,7 @@ TEST_CASE("sorting and selecting agree with std::sort") {
     for (const VectorXd& values : lists) {
       VectorXd expected = values, keys(n), by_index(n);
       std::sort(expected.begin(), expected.end());
-      const auto items = local::sorted(values.data(), n);
+      const auto items = lsq::detail::sorted(values.data(), n);
       for (Index i = 0; i < n; ++i) {
         keys[i] = items[i].key;
         by_index[i] = values[items[i].index];
@@ -25,7 +25,7 @@ TEST_CASE("sorting and selecting agree with std::sort") {
         for (const double guess : {0.0, values[0]}) {
           MatrixXd room(n + 8, 2);
           room.col(0).head(n) = values;
-          CHECK(local::select(&room(0, 0), &room(0, 1), n, rank, 1e305, guess, 1.0) ==
+          CHECK(lsq::detail::select(&room(0, 0), &room(0, 1), n, rank, 1e305, guess, 1.0) ==
                 expected[rank - 1]);
         }
       }
@@ -36,10 +36,10 @@ TEST_CASE("sorting and selecting agree with std::sort") {
 TEST_CASE("the distance to a neighbour is that of a full search") {
   for (const Index d : {1, 2, 5}) {
     for (const Awkward& set : awkward_sets(700, d, 0.02, 40)) {
-      local::List<local::DistanceAxis<double>> axes;
+      lsq::detail::List<local::DistanceAxis<double>> axes;
       for (Index v = 0; v < d; ++v) axes.push_back({v, 1});
-      const local::SortedPoints<double> sites({set.x.data(), 700, d, 700}, axes, d == 1, 0);
-      const local::SortedPoints<double> queries({set.queries.data(), 80, d, 80}, axes, false, 0);
+      const local::SortedPoints<double> sites({{set.x.data(), 700, d, 700}}, axes, d == 1, 0);
+      const local::SortedPoints<double> queries({{set.queries.data(), 80, d, 80}}, axes, false, 0);
       for (const Index count : {1, 9, 300, 700}) {
         INFO(set.name << ", " << d << " predictors, " << count << " neighbours");
         VectorXd found(80), expected(80);

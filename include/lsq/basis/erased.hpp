@@ -17,6 +17,15 @@ struct BasisStructure {
   Scratch<Term> terms{};      ///< one for each column
 
   [[nodiscard]] Index size() const { return terms.size(); }
+
+  /// Whether the columns are the predictors themselves.
+  [[nodiscard]] bool is_identity() const {
+    bool same = size() == predictors;
+    for (Index j = 0; j < size() && same; ++j) {
+      same = terms[j].kind == Term::Kind::product && terms[j].parent < 0 && terms[j].predictor == j;
+    }
+    return same;
+  }
 };
 
 /// Refers to a basis, which must outlive it.
@@ -58,8 +67,8 @@ class BasisRef {
 
   template <class B>
   struct Typed {
-    /// The solvers form monomials themselves, so these bases are never called.
-    static constexpr bool called = !is_polynomial<B> && !std::same_as<B, Identity>;
+    /// The solvers form the columns of a polynomial themselves.
+    static constexpr bool called = !is_polynomial<B>;
 
     static const B& of(const void* basis) { return *static_cast<const B*>(basis); }
 

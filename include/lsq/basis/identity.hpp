@@ -14,13 +14,16 @@ struct Identity {
 
   template <class T>
   static void evaluate(ConstRows<T> x, Rows<T> out) {
-    out = x;
+    for (Index j = 0; j < x.cols(); ++j) {
+      std::copy_n(x.data() + j * x.outerStride(), x.rows(), out.data() + j * out.outerStride());
+    }
   }
 
   template <class T>
   static void derivative(ConstRows<T> /*x*/, Index predictor, Rows<T> out) {
-    out.setZero();
-    out.col(predictor).setOnes();
+    for (Index j = 0; j < out.cols(); ++j) {
+      std::fill_n(out.data() + j * out.outerStride(), out.rows(), T(j == predictor ? 1 : 0));
+    }
   }
 
   static void terms(Index /*d*/, std::span<Term> out) {

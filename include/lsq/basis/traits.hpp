@@ -20,13 +20,13 @@ BasisTraits traits_of(const B& basis) {
   }
 }
 
-template <class T, class B>
-void require_derivative(const B& basis) {
+template <class B, class T>
+void require_derivative(const BasisTraits& traits) {
   static_assert(DifferentiableBasis<B, T>,
                 "lsq: this basis has no derivative. Give it `void derivative(lsq::ConstRows<T> x, "
                 "Index predictor, lsq::Rows<T> out) const`, or give functions(...) its "
                 ".with_derivatives(...).");
-  if (!traits_of<T>(basis).differentiable) fail("the basis of this fit has no derivative");
+  if (!traits.differentiable) fail("the basis of this fit has no derivative");
 }
 
 }  // namespace lsq::detail

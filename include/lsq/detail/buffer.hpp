@@ -175,6 +175,16 @@ class Buffer : public Bytes {
 template <class Item>
 using Scratch = Buffer<Item, 0>;
 
+/// A buffer that may last, with room in itself for a short list.
+template <class Item>
+using List = Buffer<Item, Index{128 / sizeof(Item)}>;
+
+inline List<Index> indices(Range range) {
+  List<Index> all(range.size());
+  for (Index i = 0; i < all.size(); ++i) all[i] = range.begin + i;
+  return all;
+}
+
 /// Scratch for a block of rows.
 template <class Item>
 Scratch<Item> block_scratch(Index size) {

@@ -250,16 +250,14 @@ InputView<T> point_view(const char* name, const X& point) {
   return as_row(view<T>(name, point));
 }
 
-/// Checks the shapes of the data of a fit. `w` is null where there are no weights.
-template <class T>
-void require_matching(const InputView<T>& x, const InputView<T>& y, const InputView<T>* w) {
-  for (const InputView<T>* other : {&y, w}) {
-    if (other == nullptr || other->rows == x.rows) continue;
-    fail(x.name, " has ", x.rows, " rows but ", other->name, " has ", other->rows);
-  }
-  if (x.cols == 0) fail(x.name, " has no columns");
-  if (y.cols == 0) fail(y.name, " has no columns");
-  if (w != nullptr && w->cols != 1) fail(w->name, " must be one column, but has ", w->cols);
+/// Checks the shapes of x, y and w, which is null where there are no weights.
+template <class View>
+void require_matching(const View& x, const View& y, const View* w) {
+  if (y.rows != x.rows) fail("x has ", x.rows, " rows but y has ", y.rows);
+  if (w != nullptr && w->rows != x.rows) fail("x has ", x.rows, " rows but w has ", w->rows);
+  if (x.cols == 0) fail("x has no columns");
+  if (y.cols == 0) fail("y has no columns");
+  if (w != nullptr && w->cols != 1) fail("w must be one column, but has ", w->cols);
 }
 
 template <class T>

@@ -3,8 +3,9 @@
 
 #include <atomic>
 #include <exception>
+#include <vector>
 
-#include "lsq/detail/types.hpp"
+#include "lsq/detail/buffer.hpp"
 
 namespace lsq::detail {
 
@@ -39,6 +40,16 @@ void parallel_for(Index count, [[maybe_unused]] bool threaded, const Task& task)
   }
 #endif
   for (Index i = 0; i < count; ++i) task(i);
+}
+
+/// Calls task(i, list) likewise, and joins the lists in order.
+template <class Task>
+List<Index> parallel_gather(Index count, const Task& task) {
+  std::vector<List<Index>> parts(static_cast<std::size_t>(count));
+  parallel_for(count, true, [&](Index i) { task(i, parts.data()[i]); });
+  List<Index> all;
+  for (const List<Index>& part : parts) all.append(part);
+  return all;
 }
 
 }  // namespace lsq::detail

@@ -3,7 +3,7 @@
 
 #include "lsq/detail/sort.hpp"
 
-namespace lsq::detail::local {
+namespace lsq::detail {
 
 /// The values that are still candidates, in whole packs.
 template <class T>
@@ -95,4 +95,4 @@ T select(T* values, T* spare, Index n, Index rank, T bound, T guess, T growth) {
   return *answer;
 }
 
-}  // namespace lsq::detail::local
+}  // namespace lsq::detail

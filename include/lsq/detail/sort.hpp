@@ -3,9 +3,10 @@
 
 #include <algorithm>
 
-#include "lsq/local/storage.hpp"
+#include "lsq/detail/buffer.hpp"
+#include "lsq/detail/simd/dispatch.hpp"
 
-namespace lsq::detail::local {
+namespace lsq::detail {
 
 template <class T>
 struct Keyed {
@@ -13,14 +14,6 @@ struct Keyed {
   Index index;
 
   friend bool operator<(const Keyed& a, const Keyed& b) { return a.key < b.key; }
-};
-
-template <class T>
-struct Interval {
-  T low;
-  T high;
-
-  [[nodiscard]] T length() const { return high - low; }
 };
 
 /// Distributes item(0) … item(n − 1) into buckets of equal width over `span`, the outer ones taking
@@ -32,7 +25,7 @@ List<Index> distribute(Index n, const Item& item, Interval<T> span, Index bucket
   const auto bucket = [&](T key) {
     return static_cast<Index>(std::clamp((key - span.low) * scale, T(0), last));
   };
-  List<Index> next(buckets + 1);
+  List<Index> next(buckets + 1, 0);
   for (Index i = 0; i < n; ++i) ++next[bucket(item(i).key) + 1];
   for (Index b = 0; b < buckets; ++b) next[b + 1] += next[b];
   for (Index i = 0; i < n; ++i) out[next[bucket(item(i).key)]++] = item(i);
@@ -53,7 +46,7 @@ void sort_by_key(Keyed<T>* items, Keyed<T>* spare, Index n, int depth = 0) {
   if (n > few) {
     Interval<T> span{items[0].key, items[0].key};
     for (Index i = 0; i < n; ++i) {
-      span = {std::min(span.low, items[i].key), std::max(span.high, items[i].key)};
+      span = span.including(items[i].key);
     }
     const Index buckets = n > items_in_cache ? bucket_streams : 2 * n;
     const List<Index> ends = distribute(
@@ -79,14 +72,14 @@ void sort_by_key(Keyed<T>* items, Keyed<T>* spare, Index n, int depth = 0) {
 
 /// The values with their places, in rising order. All must be finite.
 template <class T>
-Array<Keyed<T>> sorted(const T* values, Index n) {
-  Array<Keyed<T>> items(n);
+List<Keyed<T>> sorted(const T* values, Index n) {
+  List<Keyed<T>> items(n);
   const auto item = [&](Index i) { return Keyed<T>{values[i], i}; };
   List<Index> ends;
   if (n > items_in_cache) {  // the span of a sample leaves out the far tails, which waste buckets
     Interval<T> span{values[n - 1], values[n - 1]};
     for (Index i = 0; i < n; i += n / 256) {
-      span = {std::min(span.low, values[i]), std::max(span.high, values[i])};
+      span = span.including(values[i]);
     }
     ends = distribute(n, item, span, bucket_streams, items.data());
   }
@@ -98,7 +91,7 @@ Array<Keyed<T>> sorted(const T* values, Index n) {
   for (Index b = 0, begin = 0; b < ends.size(); begin = ends[b++]) {
     largest = std::max(largest, ends[b] - begin);
   }
-  const Array<Keyed<T>> spare(largest);
+  List<Keyed<T>> spare(largest);
   for (Index b = 0, begin = 0; b < ends.size(); begin = ends[b++]) {
     sort_by_key(items.data() + begin, spare.data(), ends[b] - begin);
   }
@@ -144,7 +137,7 @@ Interval<T> densest(const T* values, Index n, T length) {
   for (Index i = 0; i < n; i += n / sample_size + 1) {
     if (is_finite(values[i])) sample.push_back(values[i]);
   }
-  const Array<Keyed<T>> items = sorted(sample.data(), sample.size());
+  const List<Keyed<T>> items = sorted(sample.data(), sample.size());
   Interval<T> best{0, 0};
   for (Index begin = 0, end = 0, most = -1; end < sample.size(); ++end) {
     while (items[end].key - items[begin].key > length) ++begin;
@@ -155,4 +148,4 @@ Interval<T> densest(const T* values, Index n, T length) {
   return best;
 }
 
-}  // namespace lsq::detail::local
+}  // namespace lsq::detail

@@ -74,6 +74,27 @@ bool is_finite(T x) {
   return false;
 }
 
+/// Squares below this, relative to those of ordinary size, are lost to underflow.
+template <class T>
+inline constexpr T underflow_limit = T(1e-250);
+
+/// Consecutive indices.
+struct Range {
+  Index begin = 0;
+  Index end = 0;
+
+  [[nodiscard]] Index size() const { return end - begin; }
+};
+
+template <class T>
+struct Interval {
+  T low;
+  T high;
+
+  [[nodiscard]] T length() const { return high - low; }
+  [[nodiscard]] Interval including(T x) const { return {x < low ? x : low, high < x ? x : high}; }
+};
+
 constexpr Index round_up(Index n, Index step) { return (n + step - 1) / step * step; }
 
 }  // namespace detail

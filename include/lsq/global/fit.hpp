@@ -114,7 +114,7 @@ class Fit {
   /// The slope of the fitted function along one predictor.
   template <Data X>
   [[nodiscard]] Values derivative(const X& x, Index predictor = 0) const {
-    detail::require_derivative<T>(basis());
+    detail::require_derivative<B, T>(erased().basis.traits());
     const auto slopes =
         detail::derivative_rows(erased(), detail::view<T>("x", detail::stored(x)), predictor);
     return detail::converted<Values>(slopes.data(), slopes.size() / responses(), responses());

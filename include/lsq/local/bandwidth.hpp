@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "lsq/detail/holder.hpp"
 #include "lsq/detail/input.hpp"
 
 namespace lsq {
@@ -27,12 +28,17 @@ class Bandwidth;
 
 namespace detail::local {
 
-inline void require_positive(const char* name, double value) {
+/// Unlike other sizes a bandwidth may be infinite, which gives the global fit.
+inline void require_reach(const char* name, double value) {
   if (is_nan(value) || value <= 0) fail(name, " must be positive, but is ", value);
 }
 
-template <class N>
-concept Number = std::is_arithmetic_v<N>;
+template <class T>
+class Weights;
+template <class T>
+struct KernelFunction;
+template <class T>
+struct Radius;
 
 /// All that a Bandwidth says.
 struct BandwidthSpec {
@@ -42,7 +48,10 @@ struct BandwidthSpec {
   double amount = 0;    ///< the number or the fraction of neighbours
   double slack = 1e-5;  ///< keeps 0.29 × 100 from rounding down to 28; the value of R's loess
   bool normalized = false;
-  bool searched = false;
+  /// The search, if there is one. It comes with the bandwidth, so that other programs do not
+  /// compile it.
+  Radius<double> (*search)(const std::shared_ptr<const Weights<double>>&,
+                           const KernelFunction<double>&, const BandwidthSpec&) = nullptr;
   Criterion criterion = Criterion::loo_cv;
   bool guarded = false;
   bool normalized_by_default = false;
@@ -50,8 +59,8 @@ struct BandwidthSpec {
   /// Checks what arithmetic may have left, and decides whether to normalize. Columns that the user
   /// has named for the distance are coordinates.
   [[nodiscard]] BandwidthSpec settled(bool has_distance_columns) const {
-    for (const double width : widths) require_positive("the bandwidth", width);
-    if (!searched && kind != Kind::widths) require_positive("the bandwidth", amount);
+    for (const double width : widths) require_reach("the bandwidth", width);
+    if (!search && kind != Kind::widths) require_reach("the bandwidth", amount);
     BandwidthSpec spec = *this;
     if (std::exchange(spec.normalized_by_default, false) && !has_distance_columns)
       spec.normalized = true;
@@ -87,8 +96,7 @@ class Bandwidth {
   Bandwidth(std::initializer_list<double> widths) : Bandwidth(std::vector<double>(widths)) {}
   Bandwidth(std::vector<double> widths) : Bandwidth(Spec{.widths = std::move(widths)}) {
     if (spec().widths.empty()) detail::fail("the bandwidth is an empty list");
-    for (const double width : spec().widths)
-      detail::local::require_positive("the bandwidth", width);
+    for (const double width : spec().widths) detail::local::require_reach("the bandwidth", width);
   }
   template <Data Widths>
   Bandwidth(const Widths& widths)
@@ -123,7 +131,7 @@ class Bandwidth {
 
   /// The one number that the bandwidth consists of: its width, neighbours or fraction.
   operator double() const {
-    if (spec().searched || spec().widths.size() > 1) {
+    if (spec().search || spec().widths.size() > 1) {
       detail::fail(
           "this bandwidth is not one number; ask a fit's bandwidth() for width(predictor)");
     }
@@ -131,27 +139,28 @@ class Bandwidth {
   }
 
   /// Arithmetic keeps the kind: 2 * neighbours(30) is 60 neighbours, and no width.
-  [[nodiscard]] friend Bandwidth operator*(const Bandwidth& k, detail::local::Number auto factor) {
+  [[nodiscard]] friend Bandwidth operator*(const Bandwidth& k, Number auto factor) {
     return k.changed([&](double x) { return x * static_cast<double>(factor); });
   }
-  [[nodiscard]] friend Bandwidth operator/(const Bandwidth& k, detail::local::Number auto divisor) {
+  [[nodiscard]] friend Bandwidth operator/(const Bandwidth& k, Number auto divisor) {
     return k.changed([&](double x) { return x / static_cast<double>(divisor); });
   }
-  [[nodiscard]] friend Bandwidth operator+(const Bandwidth& k, detail::local::Number auto more) {
+  [[nodiscard]] friend Bandwidth operator+(const Bandwidth& k, Number auto more) {
     return k.changed([&](double x) { return x + static_cast<double>(more); });
   }
-  [[nodiscard]] friend Bandwidth operator-(const Bandwidth& k, detail::local::Number auto less) {
+  [[nodiscard]] friend Bandwidth operator-(const Bandwidth& k, Number auto less) {
     return k + -static_cast<double>(less);
   }
-  [[nodiscard]] friend Bandwidth operator*(detail::local::Number auto factor, const Bandwidth& k) {
+  [[nodiscard]] friend Bandwidth operator*(Number auto factor, const Bandwidth& k) {
     return k * factor;
   }
-  [[nodiscard]] friend Bandwidth operator+(detail::local::Number auto more, const Bandwidth& k) {
+  [[nodiscard]] friend Bandwidth operator+(Number auto more, const Bandwidth& k) {
     return k + more;
   }
 
+  /// For lsq's own use.
   [[nodiscard]] const Spec& spec() const {
-    if (!spec_) detail::fail("this bandwidth is empty: it was moved from");
+    if (!spec_) detail::fail_as_empty();
     return *spec_;
   }
 
@@ -160,15 +169,16 @@ class Bandwidth {
   template <class Change>
   [[nodiscard]] Bandwidth changed(const Change& change) const {
     Spec copy = spec();
-    if (copy.searched) detail::fail("a search has no size yet; compute with a fit's bandwidth()");
+    if (copy.search) detail::fail("a search has no size yet; compute with a fit's bandwidth()");
     for (double& width : copy.widths) width = change(width);
     if (copy.widths.empty()) copy.amount = change(copy.amount);
     return Bandwidth(std::move(copy));
   }
 
   static std::vector<double> listed(const detail::InputView<double>& widths) {
-    const Matrix<double> values = widths.matrix();
-    return {values.data(), values.data() + values.size()};
+    std::vector<double> values(static_cast<std::size_t>(widths.rows * widths.cols));
+    widths.read(0, widths.rows, values.data(), widths.rows);
+    return values;
   }
 
   std::shared_ptr<const Spec> spec_;
@@ -177,39 +187,16 @@ class Bandwidth {
 /// At each query, k is the distance to the count-th nearest row.
 [[nodiscard]] inline Bandwidth neighbours(Index count) {
   const auto amount = static_cast<double>(count);
-  detail::local::require_positive("the number of neighbours", amount);
+  detail::local::require_reach("the number of neighbours", amount);
   return Bandwidth(detail::local::BandwidthSpec{
       .kind = detail::local::BandwidthSpec::Kind::neighbours, .amount = amount});
 }
 
 /// floor(share·n) neighbours, and at least 2. Above 1, k is √share times the farthest distance.
 [[nodiscard]] inline Bandwidth fraction(double share) {
-  detail::local::require_positive("the span or fraction", share);
+  detail::local::require_reach("the span or fraction", share);
   return Bandwidth(detail::local::BandwidthSpec{
       .kind = detail::local::BandwidthSpec::Kind::fraction, .amount = share});
-}
-
-/// The bandwidth with the least score.
-[[nodiscard]] inline Bandwidth cross_validated(Search search = {}) {
-  using BandwidthSpec = detail::local::BandwidthSpec;
-  return Bandwidth(BandwidthSpec{
-      .kind = search.neighbours ? BandwidthSpec::Kind::neighbours : BandwidthSpec::Kind::widths,
-      .normalized = search.normalized.value_or(false),
-      .searched = true,
-      .criterion = search.criterion,
-      .normalized_by_default = !search.normalized.has_value()});
-}
-
-[[nodiscard]] inline Bandwidth cross_validated(Criterion criterion) {
-  return cross_validated({.criterion = criterion});
-}
-
-/// The default: `cross_validated()`, unless AICc shows that a few isolated rows, which only a wide
-/// kernel predicts, have cost the curve elsewhere. Then it is the bandwidth of AICc.
-[[nodiscard]] inline Bandwidth automatic() {
-  detail::local::BandwidthSpec spec = cross_validated().spec();
-  spec.guarded = true;
-  return Bandwidth(spec);
 }
 
 }  // namespace lsq

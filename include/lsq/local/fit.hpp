@@ -1,11 +1,24 @@
 // The result of a local regression.
 #pragma once
 
-#include "lsq/detail/distributions.hpp"
-#include "lsq/local/fit_state.hpp"
-#include "lsq/local/input.hpp"
+#include "lsq/detail/holder.hpp"
+#include "lsq/detail/mistakes.hpp"
+#include "lsq/detail/results.hpp"
+#include "lsq/local/stats/diagnostics.hpp"
+#include "lsq/local/stats/errors.hpp"
 
 namespace lsq {
+namespace detail::local {
+
+/// How `lwr` makes a LocalFit.
+struct LocalFitAccess {
+  template <class F>
+  static F from(auto state) {
+    return F(std::move(state));
+  }
+};
+
+}  // namespace detail::local
 
 /// Keeps its data and solves ŵ = (XᵀWX)⁻¹XᵀWy wherever it is asked. Copies share the data, and any
 /// number of threads may use one fit. `Responses` is 1 for a vector y, else Eigen::Dynamic.
@@ -15,112 +28,124 @@ template <class B, std::floating_point Scalar = double, int Responses = 1>
 requires Basis<B, detail::Working<Scalar>>
 class LocalFit {
   using T = detail::Working<Scalar>;
-  using LocalFitState = detail::local::LocalFitState<T>;
-  using Records = detail::local::Columns<T>;
-  using Answers = detail::local::Answers<T>;
+  using State = detail::local::LocalFitState<T>;
+  using Input = detail::InputView<T>;
   using Request = detail::local::Request;
+  using ErrorsOf = detail::local::ErrorsOf;
 
  public:
   /// A column for each response.
-  using Values = Eigen::Matrix<Scalar, Eigen::Dynamic, Responses>;
+  using Values = detail::ResultRows<Scalar, Responses>;
   /// A number, or a row with one for each response.
-  using Value =
-      std::conditional_t<Responses == 1, Scalar, Eigen::Matrix<Scalar, 1, Eigen::Dynamic>>;
+  using Value = detail::ResultRow<Scalar, Responses>;
 
-  /// An empty fit, as one is that was moved from. Using it is an error.
+  /// Whether `derivative` compiles.
+  static constexpr bool differentiable = DifferentiableBasis<B, T>;
+
+  /// An empty fit, to assign to. Any other use of it is an Error.
   LocalFit() = default;
-
-  /// `lwr` calls this.
-  LocalFit(B basis, std::shared_ptr<const LocalFitState> state)
-      : basis_(std::make_shared<const B>(std::move(basis))), state_(std::move(state)) {}
 
   /// The curve at each row of x_new, at one point, and at the rows of the data.
   template <Data X>
   [[nodiscard]] Values predict(const X& x_new) const {
-    const Records queries = records(rows(x_new));
-    return shaped(state().values(&queries, {}));
+    return values(rows(detail::stored(x_new)), {});
   }
+  template <Number X>
+  [[nodiscard]] Value predict(X x_new) const {
+    return predict_at(x_new);
+  }
+  [[nodiscard]] Values predict(std::initializer_list<T> x_new) const {
+    return predict(std::span(x_new));
+  }
+  template <class X>
+  requires(!Point<X>) auto predict(const X& /*x_new*/) const {
+    return detail::explain<detail::Call::other, X>();
+  }
+
   template <Point X>
   [[nodiscard]] Value predict_at(const X& point) const {
-    const Records query = records(row(point));
-    const Answers values = state().values(&query, {});
-    return each_response([&](Index r) { return values(0, r); });
+    return value_at(row(detail::stored(point)), {});
   }
-  [[nodiscard]] Values fitted() const { return shaped(state().values(nullptr, {})); }
+  [[nodiscard]] Value predict_at(std::initializer_list<T> point) const {
+    return predict_at(std::span(point));
+  }
+
+  [[nodiscard]] Values fitted() const {
+    return filled(given(), responses(),
+                  [&](auto out) { detail::local::local_values<T>(state(), nullptr, {}, out); });
+  }
 
   /// The slope of the local model along one predictor, at each query.
   template <Data X>
-  [[nodiscard]] Values derivative(const X& x_new,
-                                  Index predictor = 0) const requires DifferentiableBasis<B, T> {
-    detail::require_within("predictor", predictor, 0, predictors() - 1);
-    Records queries = rows(x_new);
-    if (!state().training.model.polynomial) {
-      queries =
-          detail::local::with_slopes(*basis_, state().training.model.centring, queries, predictor);
-    }
-    return shaped(state().values(&queries, {Request::Target::derivative, predictor}));
+  [[nodiscard]] Values derivative(const X& x_new, Index predictor = 0) const {
+    return values(rows(detail::stored(x_new)), slopes(predictor));
+  }
+  template <Number X>
+  [[nodiscard]] Value derivative(X x_new) const {
+    return value_at(row(x_new), slopes(0));
   }
 
   /// ŵ at one point, in the user's basis, and its standard errors.
   template <Point X>
   [[nodiscard]] Values coefficients_at(const X& point) const {
-    const Records query = records(row(point));
-    return by_term(state().values(&query, {Request::Target::coefficients}));
+    return by_term(values<Matrix<Scalar>>(row(detail::stored(point)), all_coefficients));
   }
   template <Point X>
   [[nodiscard]] Values standard_errors_at(const X& point) const {
-    const Records query = records(row(point));
-    return by_term(state().errors(&query, {Request::Target::coefficients}));
+    return by_term(
+        errors<Matrix<Scalar>>(row(detail::stored(point)), all_coefficients, ErrorsOf::fit));
   }
 
   /// ŵ at each row of x_new, as a row: coefficient j of response r is in column j·k + r.
   template <Data X>
   [[nodiscard]] Matrix<Scalar> coefficients(const X& x_new) const {
-    const Records queries = records(rows(x_new));
-    return shaped<Matrix<Scalar>>(state().values(&queries, {Request::Target::coefficients}));
+    return values<Matrix<Scalar>>(rows(detail::stored(x_new)), all_coefficients);
   }
 
   /// How many columns the fit at a point uses: fewer than the basis has where the rows in reach
   /// cannot determine them all, and 0 where there are none.
   template <Point X>
   [[nodiscard]] Index rank_at(const X& point) const {
-    return state().rank(records(row(point)));
+    return detail::local::local_rank(state(), row(detail::stored(point)));
   }
 
   /// The standard errors of `predict(x_new)`, and of `fitted()`.
   template <Data X>
   [[nodiscard]] Values standard_errors(const X& x_new) const {
-    const Records queries = records(rows(x_new));
-    return shaped(state().errors(&queries, {}));
+    return errors(rows(detail::stored(x_new)), {}, ErrorsOf::fit);
   }
-  [[nodiscard]] Values standard_errors() const { return shaped(state().errors(nullptr, {})); }
+  [[nodiscard]] Values standard_errors() const {
+    return filled(given(), responses(), [&](auto out) {
+      detail::local::local_errors<T>(state(), nullptr, {}, ErrorsOf::fit, out);
+    });
+  }
 
   /// Pointwise limits for the curve, and for a new observation of weight 1.
   template <Data X>
   [[nodiscard]] Band<Values> confidence_band(const X& x_new, double level = 0.95) const {
-    return band(records(rows(x_new)), level, false);
+    return band(rows(detail::stored(x_new)), level, ErrorsOf::fit);
   }
   template <Data X>
   [[nodiscard]] Band<Values> prediction_band(const X& x_new, double level = 0.95) const {
-    return band(records(rows(x_new)), level, true);
+    return band(rows(detail::stored(x_new)), level, ErrorsOf::new_row);
   }
 
   /// Lᵢᵢ for each row, and their sum t.
   [[nodiscard]] Vector<Scalar> leverage() const {
-    const Vector<T>& leverage = state().scores().leverage;
-    return shaped<Vector<Scalar>>(
-        state().by_given_row(1, 0, [&](Index i, Index) { return leverage[i]; }));
+    return filled<Vector<Scalar>>(given(), 1,
+                                  [&](auto out) { detail::local::leverages_of(state(), out); });
   }
   [[nodiscard]] Scalar effective_parameters() const {
-    return static_cast<Scalar>(state().scores().trace);
+    return static_cast<Scalar>(detail::local::scores_of(state()).trace());
   }
 
   /// The standard deviation of the errors, and the degrees of freedom of that estimate.
   [[nodiscard]] Value sigma() const {
-    return each_response([&](Index r) { return state().sigma(r); });
+    const T unit = std::sqrt(state().training.weight_scale);
+    return each([&](Index r) { return detail::local::noise_of(state()).scales[r] / unit; });
   }
   [[nodiscard]] Scalar degrees_of_freedom() const {
-    return static_cast<Scalar>(state().degrees_of_freedom());
+    return static_cast<Scalar>(detail::local::noise_of(state()).freedom);
   }
 
   /// Σ wᵢ(yᵢ − the fit without row i)² / n.
@@ -131,89 +156,107 @@ class LocalFit {
   [[nodiscard]] Value aicc() const { return score(Criterion::aicc); }
 
   /// What reweighting multiplied each row's weight by: near 1 for most, and 0 for an outlier.
-  [[nodiscard]] Values robustness_weights() const { return shaped(state().robustness_weights()); }
+  [[nodiscard]] Values robustness_weights() const {
+    return filled(given(), responses(),
+                  [&](auto out) { detail::local::robustness_weights_of(state(), out); });
+  }
 
   /// The bandwidth in use, which any kernel function takes again.
-  [[nodiscard]] Bandwidth bandwidth() const { return state().bandwidth(); }
+  [[nodiscard]] Bandwidth bandwidth() const {
+    return Bandwidth(detail::local::bandwidth_of(state()));
+  }
 
   /// The rows of positive weight.
   [[nodiscard]] Index observations() const { return state().training.rows(); }
 
  private:
-  [[nodiscard]] const LocalFitState& state() const {
-    if (!state_) detail::fail("this fit is empty: it was moved from, or never assigned");
+  friend detail::local::LocalFitAccess;
+
+  static constexpr Request all_coefficients{Request::Target::coefficients};
+
+  explicit LocalFit(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  [[nodiscard]] const State& state() const {
+    if (!state_) detail::fail_as_empty();
     return *state_;
   }
 
-  [[nodiscard]] Index predictors() const { return state().training.model.predictors; }
+  [[nodiscard]] Index given() const { return state().training.given(); }
   [[nodiscard]] Index responses() const { return state().training.y.cols; }
-
-  template <Point X>
-  [[nodiscard]] Records rows(const X& x_new, bool one_point = false) const {
-    const auto& values = detail::stored(x_new);
-    detail::InputView<T> table = detail::view<T>(one_point ? "the point" : "x_new", values);
-    if (one_point) table = detail::as_row(table);
-    detail::require_predictors(table, predictors());
-    constexpr bool in_callers_memory = std::is_reference_v<decltype(detail::stored(x_new))>;
-    return in_callers_memory ? detail::local::view_or_copy(table) : detail::local::copied(table);
+  [[nodiscard]] Index columns(Request request) const {
+    return responses() *
+           (request.target == Request::Target::coefficients ? state().training.model.columns : 1);
   }
 
-  template <Point X>
-  [[nodiscard]] Records row(const X& point) const {
-    return rows(point, true);
+  static Input rows(const auto& x_new) { return detail::view<T>("x_new", x_new); }
+  static Input row(const auto& point) { return detail::point_view<T>("the point", point); }
+
+  [[nodiscard]] Request slopes(Index predictor) const {
+    detail::require_derivative<B, T>(state().basis.traits());
+    return {Request::Target::derivative, predictor};
   }
 
-  [[nodiscard]] Records records(const Records& x) const {
-    const auto& model = state().training.model;
-    return model.polynomial ? x : detail::local::with_design(*basis_, model.centring, x);
+  /// A matrix whose numbers `fill` writes, in the working type.
+  template <class Result = Values, class Fill>
+  [[nodiscard]] static Result filled(Index height, Index width, const Fill& fill) {
+    if constexpr (std::same_as<typename Result::Scalar, T>) {
+      auto result = detail::shaped<Result>(height, width);
+      fill(detail::MatrixView<T>{result.data(), height, width, height});
+      return result;
+    } else {
+      return detail::converted<Result>(filled<Matrix<T>>(height, width, fill).data(), height,
+                                       width);
+    }
   }
 
   template <class Result = Values>
-  [[nodiscard]] static Result shaped(Answers answers) {
-    if constexpr (std::same_as<Result, Vector<T>>) {
-      return std::move(answers.values);
-    } else {
-      Result out(answers.rows, answers.cols);
-      std::transform(answers.col(0), answers.col(answers.cols), out.data(),
-                     [](T x) { return static_cast<Scalar>(x); });
-      return out;
-    }
+  [[nodiscard]] Result values(const Input& x, Request request) const {
+    return filled<Result>(x.rows, columns(request), [&](auto out) {
+      detail::local::local_values(state(), &x, request, out);
+    });
   }
 
-  [[nodiscard]] Values by_term(const Answers& values) const {
-    Values out(values.cols / responses(), responses());
-    for (Index i = 0; i < values.cols; ++i) {
-      out(i / responses(), i % responses()) = static_cast<Scalar>(values(0, i));
-    }
-    return out;
+  template <class Result = Values>
+  [[nodiscard]] Result errors(const Input& x, Request request, ErrorsOf whose) const {
+    return filled<Result>(x.rows, columns(request), [&](auto out) {
+      detail::local::local_errors(state(), &x, request, whose, out);
+    });
   }
 
-  template <class Get>
-  [[nodiscard]] Value each_response(const Get& get) const {
-    if constexpr (Responses == 1) {
-      return static_cast<Scalar>(get(0));
-    } else {
-      Value out(responses());
-      for (Index r = 0; r < responses(); ++r) out[r] = static_cast<Scalar>(get(r));
-      return out;
-    }
+  [[nodiscard]] Value value_at(const Input& point, Request request) const {
+    detail::List<T> found(responses());
+    detail::local::local_values<T>(state(), &point, request, {found.data(), 1, found.size(), 1});
+    return each([&](Index r) { return found[r]; });
+  }
+
+  [[nodiscard]] Values by_term(const Matrix<Scalar>& one_row) const {
+    const Index k = responses();
+    Values terms(one_row.size() / k, k);
+    for (Index i = 0; i < one_row.size(); ++i) terms(i / k, i % k) = one_row(i);
+    return terms;
+  }
+
+  [[nodiscard]] Value each(const auto& of) const {
+    return detail::each_response<Scalar, Responses>(responses(), of);
   }
 
   [[nodiscard]] Value score(Criterion criterion) const {
-    return each_response([&](Index r) { return state().score(criterion, r); });
+    return each([&](Index r) { return detail::local::score_of(state(), criterion, r); });
   }
 
-  [[nodiscard]] Band<Values> band(const Records& queries, double level, bool of_new_row) const {
-    const T t = detail::t_multiplier(level, static_cast<double>(state().band_degrees_of_freedom()));
-    Answers value = state().values(&queries, {}), lower = state().errors(&queries, {}, of_new_row),
-            upper = value;
-    upper.values += t * lower.values;
-    lower.values = value.values - t * lower.values;
-    return {shaped(std::move(value)), shaped(std::move(lower)), shaped(std::move(upper))};
+  [[nodiscard]] Band<Values> band(const Input& x, double level, ErrorsOf whose) const {
+    const T multiplier = detail::local::band_multiplier(state(), level);
+    const auto margins = errors<detail::ResultRows<T, Responses>>(x, {}, whose);
+    return detail::make_band(values(x, {}),
+                             [&](Index i) { return multiplier * margins.data()[i]; });
   }
 
-  std::shared_ptr<const B> basis_;
-  std::shared_ptr<const LocalFitState> state_;
+  std::shared_ptr<const State> state_;
 };
+
+/// The type of a local fit of basis B to data of types X and Y.
+template <class B, class X, class Y, class... W>
+using LocalFitOf =
+    LocalFit<B, detail::ScalarOf<X, Y, W...>, detail::static_cols<Y> == 1 ? 1 : Eigen::Dynamic>;
 
 }  // namespace lsq

@@ -3,16 +3,16 @@
 
 #include <numeric>
 
-#include "lsq/local/smoother.hpp"
+#include "lsq/local/cascade.hpp"
 
 namespace lsq::detail::local {
 
 /// y − fitted for the smoother's one response, times √w. Rows without a fitted value get 0.
 template <class T>
-Answers<T> scaled_residuals(const Smoother<T>& smoother) {
+SharedMatrix<T> scaled_residuals(const Smoother<T>& smoother) {
   const TrainingData<T>& training = smoother.weights().training;
   const Index r = smoother.weights().responses.begin;
-  Answers<T> residuals = smoother.at_rows({});
+  SharedMatrix<T> residuals = at_rows(smoother);
   const T *y = training.y.col(r), centre = training.responses[r].centre;
   T* out = residuals.col(0);
   for (Index i = 0; i < training.rows(); ++i)
@@ -38,17 +38,17 @@ T residual_rounding(const TrainingData<T>& training, Index response) {
 /// Six times the median |residual|: the size from which a row counts as an outlier. It is 0 where
 /// half the rows are fitted exactly.
 template <class T>
-T outlier_size(const TrainingData<T>& training, Index response, const Answers<T>& residuals) {
+T outlier_size(const TrainingData<T>& training, Index response, const SharedMatrix<T>& residuals) {
   const Index count = training.rows();
   const Index room = count + max_lanes;
-  const Array<T> sizes(2 * room);
+  List<T> sizes(2 * room);
   T total = 0;
   for (Index i = 0; i < count; ++i) total += sizes[i] = std::abs(residuals(i, 0));
   const T mean = total / T(count);
-  if (!is_finite(T(4.5) * mean)) return 0;
-  // Over half the sizes lie below 4.5 times their mean.
+  constexpr T markov = T(4.5);  // over half the sizes lie below so many times their mean
+  if (!is_finite(markov * mean)) return 0;
   const T upper =
-      select(sizes.data(), sizes.data() + room, count, count / 2 + 1, T(4.5) * mean, mean, T(1));
+      select(sizes.data(), sizes.data() + room, count, count / 2 + 1, markov * mean, mean, T(1));
   T lower = 0;
   Index below = 0;
   for (Index i = 0; i < training.rows(); ++i) {
@@ -67,18 +67,22 @@ T bisquare_weight(T residual, T size) {
   return (1 - u * u) * (1 - u * u);
 }
 
+/// Robustness weights of 1.
 template <class T>
-using SharedSmoother = std::shared_ptr<const Smoother<T>>;
+SharedMatrix<T> full_trust(const Smoother<T>& smoother) {
+  const SharedMatrix<T> factors = allocate<T>(smoother.training().rows(), 1);
+  fill(factors, 1);
+  return factors;
+}
 
 template <class T>
-SharedSmoother<T> with_robustness(const Smoother<T>& smoother, Vector<T> factors) {
-  return std::make_shared<Smoother<T>>(
-      smoother, std::make_shared<Weights<T>>(smoother.weights(), std::move(factors)));
+SharedSmoother<T> with_robustness(const Smoother<T>& smoother, const SharedMatrix<T>& factors) {
+  return with_weights(smoother, smoother.weights(), factors);
 }
 
 /// The rows whose |residual| is more than rounding error, with that as their key, in rising order.
 template <class T>
-List<Keyed<T>> inexact_rows(const Weights<T>& weights, const Answers<T>& residuals) {
+LSQ_COLD List<Keyed<T>> inexact_rows(const Weights<T>& weights, const SharedMatrix<T>& residuals) {
   const T rounding = residual_rounding(weights.training, weights.responses.begin);
   List<Keyed<T>> rows;
   for (Index i = 0; i < residuals.rows; ++i) {
@@ -94,15 +98,16 @@ List<Keyed<T>> inexact_rows(const Weights<T>& weights, const Answers<T>& residua
 /// In a short window an outlier's residual is hardly larger than those that it gives its
 /// neighbours. Returns the fit without the one row that keeps all others from being exact, or null.
 template <class T>
-SharedSmoother<T> without_lone_outlier(const Smoother<T>& smoother, const List<Keyed<T>>& inexact) {
+LSQ_COLD SharedSmoother<T> without_lone_outlier(const Smoother<T>& smoother,
+                                                const List<Keyed<T>>& inexact) {
   // A step spoils two rows or more, and leaving one out mends the other.
   constexpr Index fewest_spoiled = 3, most_spoiled = 32, suspects = 3;
   if (inexact.size() < fewest_spoiled || inexact.size() > most_spoiled) return nullptr;
   for (Index s = 1; s <= suspects; ++s) {
     const Index suspect = inexact[inexact.size() - s].index;
-    Vector<T> factors = Vector<T>::Ones(smoother.weights().training.rows());
-    factors[suspect] = 0;
-    SharedSmoother<T> trial = with_robustness(smoother, std::move(factors));
+    const SharedMatrix<T> factors = full_trust(smoother);
+    factors(suspect, 0) = 0;
+    SharedSmoother<T> trial = with_robustness(smoother, factors);
     const List<Keyed<T>> left = inexact_rows(trial->weights(), scaled_residuals(*trial));
     if (left.size() == 1 && left[0].index == suspect) return trial;
   }
@@ -112,18 +117,19 @@ SharedSmoother<T> without_lone_outlier(const Smoother<T>& smoother, const List<K
 /// Where half the rows are fitted exactly, the others are measured by their own median, and none of
 /// them regains weight. Returns null if none stands out, as at a step.
 template <class T>
-SharedSmoother<T> reweighted_exact_fit(const Smoother<T>& smoother, const Answers<T>& residuals) {
+LSQ_COLD SharedSmoother<T> reweighted_exact_fit(const Smoother<T>& smoother,
+                                                const SharedMatrix<T>& residuals) {
   const Weights<T>& weights = smoother.weights();
   const List<Keyed<T>> inexact = inexact_rows(weights, residuals);
   if (inexact.empty()) return nullptr;
   const T size = outlying_medians * std::midpoint(inexact[(inexact.size() - 1) / 2].key,
                                                   inexact[inexact.size() / 2].key);
   if (inexact.back().key <= size) return without_lone_outlier(smoother, inexact);
-  Vector<T> factors = Vector<T>::Ones(residuals.rows);
+  const SharedMatrix<T> factors = full_trust(smoother);
   for (const auto& [residual, row] : inexact) {
-    factors[row] = std::min(bisquare_weight(residual, size), weights.robustness(row));
+    factors(row, 0) = std::min(bisquare_weight(residual, size), weights.robustness(row));
   }
-  return with_robustness(smoother, std::move(factors));
+  return with_robustness(smoother, factors);
 }
 
 /// Refits one response `iterations` times, weighing each row by (1 − (r/size)²)².
@@ -132,12 +138,12 @@ SharedSmoother<T> reweighted(SharedSmoother<T> smoother, int iterations) {
   const TrainingData<T>& training = smoother->weights().training;
   const Range response = smoother->weights().responses;
   for (int pass = 0; pass < iterations; ++pass) {
-    Answers<T> residuals = scaled_residuals(*smoother);
+    SharedMatrix<T> residuals = scaled_residuals(*smoother);
     const T size = outlier_size(training, response.begin, residuals);
     if (size > 0) {
-      for (T& entry : std::span(residuals.col(0), residuals.col(1)))
+      for (T& entry : std::span(residuals.data, residuals.data + residuals.rows))
         entry = bisquare_weight(entry, size);
-      smoother = with_robustness(*smoother, std::move(residuals.values));
+      smoother = with_robustness(*smoother, residuals);
     } else if (SharedSmoother<T> next = reweighted_exact_fit(*smoother, residuals)) {
       smoother = std::move(next);
     } else {
@@ -155,7 +161,7 @@ Columns<T> pseudo_values(const Smoother<T>& robust) {
   const Weights<T>& weights = robust.weights();
   const TrainingData<T>& training = weights.training;
   const Index r = weights.responses.begin;
-  const Answers<T> residuals = scaled_residuals(robust);
+  const SharedMatrix<T> residuals = scaled_residuals(robust);
   const T size = outlier_size(training, r, residuals);
 
   T slope = 0;
@@ -165,8 +171,8 @@ Columns<T> pseudo_values(const Smoother<T>& robust) {
                std::sqrt(weights.robustness(i));
     }
   }
-  Columns<T> values;
-  T* out = values.allocate(training.rows(), 1);
+  const SharedMatrix<T> values = allocate<T>(training.rows(), 1);
+  T* out = values.data;
   for (Index i = 0; i < training.rows(); ++i) {
     out[i] = training.y(i, r) - training.responses[r].centre +
              residuals(i, 0) / std::sqrt(training.weight(i)) *

@@ -4,18 +4,19 @@
 // to interpolation, and every valley that comes near the best is then followed to its floor.
 #pragma once
 
-#include "lsq/local/scores.hpp"
+#include "lsq/local/stats/scores.hpp"
 
-namespace lsq::detail::local {
+namespace lsq {
+namespace detail::local {
 
 template <class T>
-class Selection {
+class BandwidthSearch {
  public:
-  Selection(std::shared_ptr<const Weights<T>> weights, const KernelFunction<T>& shape,
-            const BandwidthSpec& spec)
+  BandwidthSearch(std::shared_ptr<const Weights<T>> weights, const KernelFunction<T>& kernel,
+                  const BandwidthSpec& spec)
       : weights_(std::move(weights)),
         training_(weights_->training),
-        shape_(shape),
+        kernel_(kernel),
         criterion_(spec.criterion),
         counting_(spec.kind == BandwidthSpec::Kind::neighbours),
         guarded_(spec.guarded) {}
@@ -41,13 +42,14 @@ class Selection {
                 : brent_minimize(grid_[i + 1], grid_[i], grid_[i - 1]);
     }
     if (!guarded_ || !is_oversmoothed()) return reach(best_.size);
-    return Selection(weights_, shape_, {.criterion = Criterion::aicc}).best();
+    return BandwidthSearch(weights_, kernel_, {.criterion = Criterion::aicc}).best();
   }
 
  private:
   /// Differences of log score that rounding may cause. The wider bandwidth wins such a tie.
   static constexpr T noise = T(1e-13);
   static constexpr T undefined = T(1e30);
+  static constexpr T exact = T(1e-22);  ///< a score below this is rounding error
 
   struct Trial {
     T size = 0;               ///< the log of the radius, or the number of neighbours
@@ -61,24 +63,23 @@ class Selection {
   }
 
   LSQ_COLD Trial attempt(T size) {
-    constexpr T exact = T(1e-22);  // a score below this is rounding error
-    const Smoother<T> smoother(weights_, shape_, reach(size));
+    const Smoother<T> smoother(weights_, kernel_, reach(size));
     const Scores<T> scores(smoother);
-    Trial trial{size, 0, scores.trace};
+    Trial trial{size, 0, scores.trace()};
     // Without a degree of freedom left, the residuals are rounding errors too.
     const bool defined =
-        criterion_ == Criterion::loo_cv || scores.observations - scores.trace >= T(0.5);
-    for (Index r = 0; r < scores.rss.size() && trial.score < undefined; ++r) {
+        criterion_ == Criterion::loo_cv || scores.observations() - scores.trace() >= T(0.5);
+    for (Index r = 0; r < weights_->responses.size() && trial.score < undefined; ++r) {
       const T score = scores.score(criterion_, r);
-      trial.score = defined && is_finite(score)
-                        ? trial.score + std::log(std::max(score, exact)) / T(scores.rss.size())
-                        : undefined;
+      trial.score = defined && is_finite(score) ? trial.score + std::log(std::max(score, exact)) /
+                                                                    T(weights_->responses.size())
+                                                : undefined;
     }
-    if (guarded_ && scores.trace < scores.observations - 2) {
+    if (guarded_ && scores.trace() < scores.observations() - 2) {
       trial.aicc = 0;
-      for (Index r = 0; r < scores.rss.size(); ++r) {
-        trial.aicc +=
-            std::log(std::max(scores.score(Criterion::aicc, r), exact)) / T(scores.rss.size());
+      for (Index r = 0; r < weights_->responses.size(); ++r) {
+        trial.aicc += std::log(std::max(scores.score(Criterion::aicc, r), exact)) /
+                      T(weights_->responses.size());
       }
     }
     if (trial.score < best_.score - noise) best_ = trial;
@@ -96,13 +97,14 @@ class Selection {
   LSQ_COLD void scan() {
     // A compact kernel's score has a kink wherever a row enters a window, which shows in few rows.
     constexpr Index few_rows = 400;
-    const bool few = training_.rows() <= few_rows, rough = few && (counting_ || !shape_.decays());
-    const T steps_an_octave = rough ? 16 : shape_.decays() && !few ? 2 : 4;
+    const bool few = training_.rows() <= few_rows, rough = few && (counting_ || !kernel_.decays());
+    const T steps_an_octave = rough ? 16 : kernel_.decays() && !few ? 2 : 4;
     const T step = std::numbers::ln2_v<T> / steps_an_octave;
+    constexpr T widest = 8, global = 128, narrowest = T(1e-15);  // in spans of the data
     const T top =
-        counting_ ? T(training_.rows()) : std::log(T(8) * std::sqrt(T(training_.axes.size())));
-    const T bottom = counting_ ? 2 : std::log(T(1e-15));
-    if (!counting_) grid_.push_back(attempt(top + std::log(T(128))));  // a global fit, in effect
+        counting_ ? T(training_.rows()) : std::log(widest * std::sqrt(T(training_.axes.size())));
+    const T bottom = counting_ ? 2 : std::log(narrowest);
+    if (!counting_) grid_.push_back(attempt(top + std::log(global)));  // a global fit, in effect
     for (T size = top; size >= bottom || grid_.empty();) {
       grid_.push_back(attempt(size));
       while (skip_ahead(size)) size = grid_.back().size;
@@ -140,10 +142,12 @@ class Selection {
     if (grid_.size() < 3) return false;
     const Trial &last = grid_.back(), &before = grid_[grid_.size() - 2];
     const T share = last.trace / T(distinct_points());
-    const bool worsening = last.score >= before.score && last.score > best_.score + T(0.05);
+    constexpr T clearly = T(0.05), half = T(0.5), all = T(0.999);
+    const bool worsening = last.score >= before.score && last.score > best_.score + clearly;
     const bool settled = std::abs(last.score - before.score) <= noise;
-    return (share > T(0.5) && worsening) || (share > T(0.999) && settled) ||
-           (last.score >= undefined && best_.score < undefined) || best_.score < std::log(T(2e-22));
+    return (share > half && worsening) || (share > all && settled) ||
+           (last.score >= undefined && best_.score < undefined) ||
+           best_.score < std::log(2 * exact);
   }
 
   /// The trace that a fit reaches when it interpolates.
@@ -162,7 +166,7 @@ class Selection {
         }
         if (point_weights(i, 0) > 0) hashes.push_back(hash);
       }
-      const Array<Keyed<T>> order = sorted(hashes.data(), hashes.size());
+      const List<Keyed<T>> order = sorted(hashes.data(), hashes.size());
       Index count = 1;
       for (Index i = 1; i < hashes.size(); ++i) count += order[i - 1] < order[i] ? 1 : 0;
       return count;
@@ -218,7 +222,7 @@ class Selection {
 
   std::shared_ptr<const Weights<T>> weights_;
   const TrainingData<T>& training_;
-  const KernelFunction<T>& shape_;
+  const KernelFunction<T>& kernel_;
   Criterion criterion_;
   bool counting_, guarded_;
   List<Trial> grid_;
@@ -226,4 +230,49 @@ class Selection {
   Lazy<Index> distinct_;
 };
 
-}  // namespace lsq::detail::local
+template <class T>
+Radius<T> best_radius(const std::shared_ptr<const Weights<T>>& weights,
+                      const KernelFunction<T>& kernel, const BandwidthSpec& spec) {
+  return BandwidthSearch<T>(weights, kernel, spec).best();
+}
+LSQ_ENTRY_POINT(best_radius<double>);
+
+/// A bandwidth carries its search for double only.
+template <class T>
+Radius<T> searched_radius(const std::shared_ptr<const Weights<T>>& weights,
+                          const KernelFunction<T>& kernel, const BandwidthSpec& spec) {
+  if constexpr (std::same_as<T, double>) {
+    return spec.search(weights, kernel, spec);
+  } else {
+    return best_radius(weights, kernel, spec);
+  }
+}
+
+}  // namespace detail::local
+
+/// The bandwidth with the least score. (These are templates so that they are compiled on use.)
+template <std::same_as<double> T = double>
+[[nodiscard]] Bandwidth cross_validated(Search search = {}) {
+  using Spec = detail::local::BandwidthSpec;
+  return Bandwidth(Spec{.kind = search.neighbours ? Spec::Kind::neighbours : Spec::Kind::widths,
+                        .normalized = search.normalized.value_or(false),
+                        .search = detail::local::best_radius<T>,
+                        .criterion = search.criterion,
+                        .normalized_by_default = !search.normalized.has_value()});
+}
+
+template <std::same_as<double> T = double>
+[[nodiscard]] Bandwidth cross_validated(Criterion criterion) {
+  return cross_validated<T>({.criterion = criterion});
+}
+
+/// The default: `cross_validated()`, unless AICc shows that a few isolated rows, which only a wide
+/// kernel predicts, have cost the curve elsewhere. Then it is the bandwidth of AICc.
+template <std::same_as<double> T = double>
+[[nodiscard]] Bandwidth automatic() {
+  detail::local::BandwidthSpec spec = cross_validated<T>().spec();
+  spec.guarded = true;
+  return Bandwidth(spec);
+}
+
+}  // namespace lsq

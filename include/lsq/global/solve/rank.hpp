@@ -10,10 +10,6 @@
 
 namespace lsq::detail {
 
-/// A squared norm below this, relative to that of the ones, is lost to underflow.
-template <class T>
-inline constexpr T underflow_limit = T(1e-250);
-
 /// ν, for columns with these norms. For a power a of u, ‖x·∂z/∂x‖ is about a·‖x·scale·lower‖.
 template <class N, class T>
 Scratch<T> noise_floors(const DesignStructure& structure, const NormalEquations<N>& sums,

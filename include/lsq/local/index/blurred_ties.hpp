@@ -85,8 +85,8 @@ class BlurredTies {
 /// The same for values in any order.
 template <class T>
 void restore_ties(T* values, Index n, WindowSize<T> window) {
-  const Array<Keyed<T>> items = sorted(values, n);
-  const Array<T> keys(n);
+  const List<Keyed<T>> items = sorted(values, n);
+  List<T> keys(n);
   for (Index i = 0; i < n; ++i) keys[i] = items[i].key;
   if (!BlurredTies<T>(keys.data(), n, window).restore()) return;
   for (Index i = 0; i < n; ++i) values[items[i].index] = keys[i];

@@ -1,6 +1,7 @@
 // A k-d tree: orders points so that those in a box are consecutive.
 #pragma once
 
+#include "lsq/detail/shared_matrix.hpp"
 #include "lsq/detail/sort.hpp"
 
 namespace lsq::detail::local {
@@ -82,7 +83,7 @@ class KdTree {
       const T* x = records.col(axis.column);
       Interval<T> side{x[items[points.begin].index], x[items[points.begin].index]};
       for (Index i = points.begin; i < points.end; ++i) {
-        side = {std::min(side.low, x[items[i].index]), std::max(side.high, x[items[i].index])};
+        side = side.including(x[items[i].index]);
       }
       if (stored) boxes_.push_back(side);
       if (side.length() * axis.scale <= most) continue;

@@ -101,7 +101,8 @@ class NeighbourSearch {
     }
     if (size + max_lanes <= room_) return;
     room_ = round_up(size + size / 2, max_lanes) + max_lanes;
-    squares_ = Array<T>(2 * room_);
+    squares_.clear();
+    squares_.resize(2 * room_);
   }
 
   const SortedPoints<T>& points_;
@@ -112,7 +113,7 @@ class NeighbourSearch {
   bool everywhere_ = false;
   List<Interval<T>> point_;
   List<Range> runs_;
-  Array<T> squares_;
+  List<T> squares_;
 };
 
 /// For consecutive sorted queries, the distance to the count-th nearest of `rows` rows, or of

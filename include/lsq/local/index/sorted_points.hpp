@@ -1,6 +1,7 @@
 // Records in spatial order, with ties merged: the form that both data and queries take.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "lsq/local/index/blurred_ties.hpp"
@@ -41,18 +42,20 @@ class SortedPoints {
 
   /// With `merge`, records within `tie` of each other, and within two roundings, become one point.
   /// So do blurred ties, if the size of the windows is given.
-  SortedPoints(const Columns<T>& records, const List<DistanceAxis<T>>& axes, bool merge, T tie,
-               std::optional<WindowSize<T>> window = {})
+  LSQ_NOINLINE SortedPoints(const Columns<T>& records, const List<DistanceAxis<T>>& axes,
+                            bool merge, T tie, std::optional<WindowSize<T>> window = {})
       : axes_(axes), rows_(records.rows), order_(rows_) {
-    const Array<Keyed<T>> items =
-        on_line() ? sorted(records.col(axes[0].column), rows_) : Array<Keyed<T>>(rows_);
+    List<Keyed<T>> items =
+        on_line() ? sorted(records.col(axes[0].column), rows_) : List<Keyed<T>>(rows_);
     if (!on_line()) {
       for (Index i = 0; i < rows_; ++i) items[i].index = i;
       tree_ = KdTree<T>(records, axes, items.data());
     }
-    T* out = records_.allocate(rows_, records.cols);
+    const SharedMatrix<T> ordered = allocate<T>(rows_, records.cols);
+    records_ = ordered;
     for (Index i = 0; i < rows_; ++i) order_[i] = items[i].index;
-    for (Index j = 0; j < records.cols; ++j, out += records_.stride) {
+    for (Index j = 0; j < records.cols; ++j) {
+      T* out = ordered.col(j);
       const T* from = records.col(j);
       const bool is_key = on_line() && j == axes[0].column;
       for (Index i = 0; i < rows_; ++i) out[i] = is_key ? items[i].key : from[order_[i]];
@@ -65,13 +68,13 @@ class SortedPoints {
   /// whose windows stay clear of the hole. `reached_hole` tells if one did not.
   SortedPoints(const Columns<T>& records, const List<DistanceAxis<T>>& axes, T tie,
                WindowSize<T> window, const List<Index>& rows, Interval<T> hole)
-      : SortedPoints(records.select(rows), axes, true, tie, window) {
+      : SortedPoints(gather_rows(records, rows), axes, true, tie, window) {
     for (Index i = 0; i < rows_; ++i) order_[i] = rows[order_[i]];
     hole_ = hole;
     reached_hole_ = std::make_unique<std::atomic<bool>>(false);
   }
 
-  [[nodiscard]] bool reached_hole() const { return *reached_hole_; }
+  [[nodiscard]] bool reached_hole() const { return reached_hole_ && *reached_hole_; }
 
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index count() const { return records_.rows; }
@@ -106,7 +109,7 @@ class SortedPoints {
     for (const DistanceAxis<T>& axis : axes_) {
       const T* x = queries.col(axis.column);
       Interval<T> side{x[group.front()], x[group.front()]};
-      for (const Index q : group) side = {std::min(side.low, x[q]), std::max(side.high, x[q])};
+      for (const Index q : group) side = side.including(x[q]);
       box.push_back(side);
     }
   }
@@ -122,16 +125,17 @@ class SortedPoints {
     if (reached_hole_ && span.low - length <= hole_.high && span.high + length >= hole_.low) {
       *reached_hole_ = true;
     }
-    return {begin - x, end - x};
+    return {static_cast<Index>(begin - x), static_cast<Index>(end - x)};
   }
 
   /// Runs of points that hold all within `reach` of a box. Returns how many points that is.
   Index near(const List<Interval<T>>& box, T reach, List<Range>& out) const {
+    constexpr T longest = T(1e150);  // whose square is finite
     out.clear();
     if (on_line()) {
       out.push_back(near(box[0], reach));
     } else {
-      tree_.collect(box.data(), std::min(reach, T(1e150)) * slack, out);
+      tree_.collect(box.data(), std::min(reach, longest) * slack, out);
     }
     Index total = 0;
     for (const Range& run : out) total += run.size();
@@ -166,22 +170,22 @@ class SortedPoints {
       return b - a <= std::min(tie, 2 * epsilon<T> * std::abs(b));
     };
     if (std::adjacent_find(x, x + rows_, same) == x + rows_) return;
-    point_of_ = Array<Index>(rows_);
-    with_ties_ = Array<T>(rows_);
-    List<Index> firsts(1);
+    point_of_ = List<Index>(rows_);
+    with_ties_ = List<T>(rows_);
+    List<Index> firsts(1, 0);
     for (Index i = 0; i < rows_; ++i) {
       if (!same(x[firsts.back()], x[i])) firsts.push_back(i);
       point_of_[i] = firsts.size() - 1;
       with_ties_[i] = x[firsts.back()];
     }
-    records_ = records_.select(firsts);
+    records_ = gather_rows(records_, firsts);
   }
 
   List<DistanceAxis<T>> axes_;
   Index rows_;
   Columns<T> records_;
-  Array<Index> order_, point_of_;
-  Array<T> with_ties_;
+  List<Index> order_, point_of_;
+  List<T> with_ties_;
   KdTree<T> tree_;
   Interval<T> hole_{};
   std::unique_ptr<std::atomic<bool>> reached_hole_;

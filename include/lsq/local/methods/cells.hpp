@@ -90,9 +90,9 @@ inline double cell_node(Index i) {
 }
 
 /// Turns values at the nodes into the coefficients of 1, s, s², …, by way of Newton's form.
-class Interpolation {
+class NodeInterpolation {
  public:
-  explicit Interpolation(const double* nodes) {
+  explicit NodeInterpolation(const double* nodes) {
     std::copy_n(nodes, cell_terms, nodes_);
     for (Index k = 1; k < cell_terms; ++k) {
       for (Index i = k; i < cell_terms; ++i) inverse_[k][i] = 1 / (nodes[i] - nodes[i - k]);

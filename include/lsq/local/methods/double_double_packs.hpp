@@ -5,7 +5,8 @@
 
 namespace lsq::detail {
 
-/// These three have only the precision of T: they serve error bounds, and factors of weights.
+/// Packs call these three by their usual names, but they have only the precision of T. They serve
+/// error bounds, and factors of weights.
 template <std::floating_point T>
 bool operator<(const DoubleDouble<T>& a, const DoubleDouble<T>& b) {
   return a.hi < b.hi;

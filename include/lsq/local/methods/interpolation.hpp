@@ -7,15 +7,17 @@
 
 namespace lsq::detail::local {
 
+template <std::same_as<double> T>
 class ChebyshevInterpolant {
  public:
   /// Lays cells of the given width where the queries are dense.
-  ChebyshevInterpolant(const Job<double>& job, double width) : job_(job), x_(job.queries.col(0)) {
-    const Index count = job.queries.rows;
+  ChebyshevInterpolant(const LocalProblem<T>& problem, const Columns<T>& queries, double width)
+      : problem_(problem), x_(queries.data), count_(queries.rows) {
+    const Index count = count_;
     const Interval<double> span = densest(x_, count, width * static_cast<double>(count / 8));
     if (width < finest_cell * std::max(-span.low, span.high)) return;
     cells_ = Cells({span.low - width, span.high + width}, width);
-    slots_ = List<Index>(cells_.count);
+    slots_ = List<Index>(cells_.count, 0);
     // A cell pays for its nodes from about step × hits queries. The step is a prime, so that the
     // sample falls in with no usual pattern.
     constexpr Index step = 23, hits = 2;
@@ -31,8 +33,8 @@ class ChebyshevInterpolant {
 
   /// The queries whose answers `fit` needs.
   [[nodiscard]] Columns<double> nodes() const {
-    Columns<double> nodes;
-    double* x = nodes.allocate(chosen_.size() * cell_terms, 1);
+    const SharedMatrix<T> nodes = allocate<T>(chosen_.size() * cell_terms, 1);
+    double* x = nodes.data;
     for (Index i = 0; i < cell_terms; ++i) {
       const double offset = cell_node(i) * cells_.width / 2;
       for (Index c = 0; c < chosen_.size(); ++c) {
@@ -43,18 +45,18 @@ class ChebyshevInterpolant {
   }
 
   /// Keeps the cells on which the answers at the nodes lie on a polynomial.
-  void fit(const Columns<double>& nodes, const Answers<double>& answers) {
-    const Index size = job_.outputs() * cell_terms;
-    polynomials_ = Array<double>((chosen_.size() + 1) * size);
+  void fit(const Columns<double>& nodes, MatrixView<const T> answers) {
+    const Index size = problem_.outputs() * cell_terms;
+    polynomials_ = List<double>((chosen_.size() + 1) * size);
     std::fill_n(polynomials_.data(), size, 0.0);  // slot 0 stands for no polynomial
     for (Index c = 0; c < chosen_.size(); ++c) {
       double s[cell_terms];  // where the nodes are after rounding
       for (Index i = 0; i < cell_terms; ++i) {
         s[i] = (nodes(c * cell_terms + i, 0) - cells_.centre(chosen_[c])) * 2 / cells_.width;
       }
-      const Interpolation interpolate(s);
+      const NodeInterpolation interpolate(s);
       bool smooth = true;
-      for (Index output = 0; output < job_.outputs() && smooth; ++output) {
+      for (Index output = 0; output < problem_.outputs() && smooth; ++output) {
         double* f = polynomials_.data() + (c + 1) * size + output * cell_terms;
         std::copy_n(&answers(c * cell_terms, output), cell_terms, f);
         double least = std::abs(f[0]), most = 0;
@@ -73,19 +75,16 @@ class ChebyshevInterpolant {
     }
   }
 
-  /// Answers the job's queries. Returns those in no kept cell.
-  [[nodiscard]] List<Index> answer() const {
+  /// Returns the queries that lie in no kept cell.
+  [[nodiscard]] List<Index> answer(Outputs<T> out) const {
     constexpr Index task_size = 1 << 16;
-    const Index count = job_.queries.rows;
-    if (slots_.empty()) return indices({0, count});
-    std::vector<List<Index>> failed(static_cast<std::size_t>((count + task_size - 1) / task_size));
-    parallel_for(std::ssize(failed), true, [&](Index task) {
-      const Range queries{task * task_size, std::min(count, (task + 1) * task_size)};
-      const Index whole = queries.end - queries.size() % max_lanes;
-      vectorised<Evaluate, double>(*this, Range{queries.begin, whole}, failed.data()[task]);
-      Evaluate::run<Pack<double, 1>>(*this, Range{whole, queries.end}, failed.data()[task]);
-    });
-    return joined(failed);
+    return parallel_gather(
+        (count_ + task_size - 1) / task_size, [&](Index task, List<Index>& failed) {
+          const Range queries{task * task_size, std::min(count_, (task + 1) * task_size)};
+          const Index whole = queries.end - queries.size() % max_lanes;
+          vectorised<EvaluateLoop, T>(*this, Range{queries.begin, whole}, out, failed);
+          EvaluateLoop::template run<Pack<T, 1>>(*this, Range{whole, queries.end}, out, failed);
+        });
   }
 
  private:
@@ -93,20 +92,19 @@ class ChebyshevInterpolant {
 
   /// What an output's error is measured against, besides its own size.
   [[nodiscard]] double unit(Index output) const {
-    if (output >= job_.values()) return 0;
-    const double per_length = job_.training.axes[0].scale / job_.fixed_radius;
-    return job_.weights.spread(output) *
-           (job_.request.target == Request::Target::value ? 1 : per_length);
+    if (output >= problem_.values()) return 0;
+    const double per_length = problem_.training.axes[0].scale / problem_.fixed_radius;
+    return problem_.weights.spread(output) *
+           (problem_.request.target == Request::Target::value ? 1 : per_length);
   }
 
-  struct Evaluate {
+  struct EvaluateLoop {
     template <class P>
-    LSQ_INLINE static void run(const ChebyshevInterpolant& curve, Range queries,
+    LSQ_INLINE static void run(const ChebyshevInterpolant& curve, Range queries, Outputs<T> out,
                                List<Index>& failed) {
       const Cells cells = curve.cells_;
       const Index* slots = curve.slots_.data();
-      const Index outputs = curve.job_.outputs(), count = curve.job_.queries.rows;
-      double* answers = curve.job_.answers->col(0);
+
       for (Index q = queries.begin; q < queries.end; q += P::size) {
         Index slot[std::size_t{P::size}];
         const Powers<P> powers(cells.locate(P::load(curve.x_ + q), slot));
@@ -116,7 +114,7 @@ class ChebyshevInterpolant {
           cell = cells.holds(cell) ? slots[cell] : 0;
           all &= cell != 0;
         }
-        for (Index output = 0; output < outputs; ++output) {
+        for (Index output = 0; output < out.cols; ++output) {
           const double* polynomials = curve.polynomials_.data() + output * cell_terms;
           P terms[std::size_t{P::size}];
           LSQ_UNROLL
@@ -129,7 +127,7 @@ class ChebyshevInterpolant {
             }
             terms[lane] = total * powers.of(lane);
           }
-          sum_each(terms).store(answers + output * count + q);
+          sum_each(terms).store(&out(q, output));
         }
         for (int lane = 0; lane < P::size && !all; ++lane) {
           if (slot[lane] == 0) failed.push_back(q + lane);
@@ -138,11 +136,43 @@ class ChebyshevInterpolant {
     }
   };
 
-  const Job<double>& job_;
+  const LocalProblem<T>& problem_;
   const double* x_;
+  Index count_;
   Cells cells_;
   List<Index> slots_, chosen_;
-  Array<double> polynomials_;
+  List<double> polynomials_;
+};
+
+/// Each level has cells an eighth as wide, for where the curve turns sharply.
+inline constexpr int interpolation_levels = 3;
+
+/// The method. at_nodes(nodes, out) answers the nodes by the methods that follow it.
+template <class AtNodes>
+struct Interpolation {
+  int level;
+  const AtNodes& at_nodes;
+
+  template <class T>
+  [[nodiscard]] static bool applies(const LocalProblem<T>& problem, const Columns<T>& queries) {
+    constexpr Index fewest_queries = 1024;
+    return problem.is_smooth() && queries.cols == 1 && queries.rows >= fewest_queries;
+  }
+
+  /// Returns the queries that it rejects, or nothing if the nodes would not pay.
+  template <class T>
+  [[nodiscard]] std::optional<List<Index>> answer(const LocalProblem<T>& problem,
+                                                  const Columns<T>& queries, Outputs<T> out) const {
+    const T radius = std::min(problem.fixed_radius / problem.training.axes[0].scale,
+                              problem.model().features[0].range);
+    ChebyshevInterpolant<T> curve(problem, queries, std::ldexp(radius, -1 - 3 * level));
+    const Columns<T> nodes = curve.nodes();
+    if (nodes.rows == 0 || nodes.rows > queries.rows / 2) return {};
+    const SharedMatrix<T> values = allocate<T>(nodes.rows, out.cols);
+    at_nodes(nodes, values);
+    curve.fit(nodes, values);
+    return curve.answer(out);
+  }
 };
 
 }  // namespace lsq::detail::local

@@ -12,6 +12,14 @@ namespace lsq::detail::local {
 /// Terms for queries within half a radius: the next is 0.5²²/√22! = 7e-18 of the sum.
 inline constexpr Index series_terms = 22;
 
+/// The reference query.
+template <class T>
+struct Envelope {
+  T centre = 0;     ///< its δ
+  T inverse = 1;    ///< its ι
+  T log_scale = 0;  ///< added to log K
+};
+
 template <class T, class N = T>
 struct KernelSeries {
   Family family = Family::gaussian;
@@ -20,23 +28,21 @@ struct KernelSeries {
   int power = 1;  ///< the series is of K to this power
   T side = 1;     ///< −1 to the left of the query
   Index terms = series_terms;
-  T centre = 0;  ///< δ and ι of the reference query
-  T inverse = 1;
-  T log_scale = 0;  ///< added to log K
+  Envelope<T> envelope{};
 
   /// log of the envelope at t.
   template <class P>
   LSQ_INLINE P exponent(const P& t) const {
-    const P u = (t - P(N(centre))) * P(N(inverse));
+    const P u = (t - P(N(envelope.centre))) * P(N(envelope.inverse));
     const P factor = family == Family::gaussian ? u * P(N(T(power) / -2)) : P(N(-side * T(power)));
-    return mul_add(u, factor, P(N(T(power) * log_scale)));
+    return mul_add(u, factor, P(N(T(power) * envelope.log_scale)));
   }
 
   /// The quadratic c[0] + c[1]·t + c[2]·t² for a query at δ with inverse radius ι.
   template <class P>
   LSQ_INLINE void quadratic(const P& query_offset, const P& inverse_radius, P* c) const {
-    const P own = query_offset * inverse_radius, inverse0 = N(inverse),
-            reference = P(N(centre)) * inverse0;
+    const P own = query_offset * inverse_radius, inverse0 = N(envelope.inverse),
+            reference = P(N(envelope.centre)) * inverse0;
     if (family == Family::gaussian) {
       const P half = N(T(power) / 2);
       c[0] = half * (reference - own) * (reference + own);
@@ -51,11 +57,11 @@ struct KernelSeries {
 
   /// Writes term m for `count` queries to out + m·batch_size.
   void expand(const N* query_offsets, const N* inverse_radii, Index count, N* out) const {
-    run_on<Expand, N>(*this, query_offsets, inverse_radii, count, out);
+    run_on<ExpandLoop, N>(*this, query_offsets, inverse_radii, count, out);
   }
 
  private:
-  struct Expand {
+  struct ExpandLoop {
     /// From f′ = (c₁ + 2c₂t)·f: m·fₘ = c₁·fₘ₋₁ + 2c₂·fₘ₋₂.
     template <class P>
     LSQ_INLINE static void exponential(const KernelSeries& series, const P& query_offset,

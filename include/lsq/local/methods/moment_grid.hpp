@@ -6,69 +6,85 @@
 
 namespace lsq::detail::local {
 
+struct GridSide {
+  Cells cells;
+  Index column = 0;
+  Index terms = 1;
+  double radius = 1;   ///< in cells
+  Range served{0, 1};  ///< the cells whose queries have every row in reach on the grid
+  Index halo = 0;      ///< cells each way that are in reach
+};
+
+/// How many cells one radius wide cover the data.
+template <class T>
+T covering_cells(const LocalProblem<T>& problem) {
+  T count = 1;
+  for (const auto& [column, scale] : problem.training.axes) {
+    count *= problem.training.extents[column].length() * scale / problem.fixed_radius + 2;
+  }
+  return count;
+}
+
 /// One axis is treated as two, the second with one cell and one term.
+template <std::same_as<double> T>
 class MomentGrid {
  public:
-  struct Side {
-    Cells cells;
-    Index column = 0;
-    Index terms = 1;
-    double radius = 1;   ///< in cells
-    Range served{0, 1};  ///< the cells whose queries have every row in reach on the grid
-    Index halo = 0;      ///< cells each way that are in reach
-  };
-
-  Side across, down;
+  GridSide across, down;
   Index sources = 0;  ///< w, then w·y for each response
   double cutoff = 0;  ///< the u from which rows are out of reach
   double weight = 0;  ///< of all rows
 
   /// Leaves `sources` at 0 where the rows are too few for their cells.
-  explicit MomentGrid(const Job<double>& job)
-      : cutoff(job.shape.cutoff(0, job.truncation_exponent())) {
-    const TrainingData<double>& training = job.training;
-    // A cell costs as much as this many rows on the other paths.
-    const Index dimensions = training.axes.size(), rows_a_cell = dimensions == 1 ? 48 : 16;
-    const double most_cells = static_cast<double>(training.rows() / rows_a_cell);
-    const double allowed = job.cells() <= most_cells / job.powers()
-                               ? 1e9
+  explicit MomentGrid(const LocalProblem<T>& problem)
+      : cutoff(problem.kernel.cutoff(0, problem.truncation_exponent())) {
+    constexpr Index rows_on_line = 48,
+                    rows_in_plane = 16;  // that cost the other methods as much as a cell
+    constexpr double unlimited = 1e9;
+    const Index dimensions = problem.training.axes.size();
+    const auto most_cells = static_cast<double>(problem.training.rows() /
+                                                (dimensions == 1 ? rows_on_line : rows_in_plane));
+    const double allowed = covering_cells(problem) <= most_cells / problem.powers()
+                               ? unlimited
                                : std::pow(most_cells, 1.0 / static_cast<double>(dimensions));
-    if (!cover(job, 0, allowed, across) || (dimensions == 2 && !cover(job, 1, allowed, down))) {
+    if (!cover(problem, 0, allowed, across) ||
+        (dimensions == 2 && !cover(problem, 1, allowed, down)))
       return;
-    }
 
-    sources = 1 + job.responses();
-    moments_ = Array<double>(sources * down.cells.count * down.terms * stride());
-    std::fill_n(moments_.data(), sources * down.cells.count * down.terms * stride(), 0.0);
-    weight = vectorised<Bin, double>(*this, job);
+    sources = 1 + problem.responses();
+    moments_.assign_zeros(sources * down.cells.count * down.terms * stride());
+    double* table = moments_.data();
+    weight = vectorised<BinLoop, T>(*this, problem, table);
   }
 
   /// Σ source·sᵃ·s′ᵇ over the cell (i, row) is at moments(source, row) + b·stride + i·16 + a.
-  [[nodiscard]] double* moments(Index source, Index row) const {
+  [[nodiscard]] const double* moments(Index source, Index row) const {
     return moments_.data() + (row * sources + source) * down.terms * stride();
   }
   [[nodiscard]] Index stride() const { return across.cells.count * cell_terms + max_lanes; }
 
  private:
   /// Lays at most `allowed` cells along an axis: over all the rows, or else over the bulk of them.
-  bool cover(const Job<double>& job, Index axis, double allowed, Side& side) const {
-    constexpr Index margin = 3;  // cells beyond the data in which queries may still pass
-    const auto [column, scale] = job.training.axes[axis];
-    const Interval<double> all = job.training.extents[column];
-    const double radius = job.fixed_radius / scale;
-    const double width = std::min(radius / std::sqrt(job.powers()), all.length());
+  LSQ_COLD bool cover(const LocalProblem<T>& problem, Index axis, double allowed,
+                      GridSide& side) const {
+    constexpr double narrowing = 1.07;  // of a cell, by the rounding of its width
+    constexpr Index margin = 3;         // cells beyond the data in which queries may still pass
+    const auto [column, scale] = problem.training.axes[axis];
+    const Interval<double> all = problem.training.extents[column];
+    const double radius = problem.fixed_radius / scale;
+    const double width = std::min(radius / std::sqrt(problem.powers()), all.length());
     if (width < finest_cell * std::max(-all.low, all.high) || width <= 0) return false;
-    const double halo = std::min(std::ceil(cutoff * radius / width * 1.07),
-                                 all.length() / width * 1.07 + margin + 2);
+    const double halo = std::min(std::ceil(cutoff * radius / width * narrowing),
+                                 all.length() / width * narrowing + margin + 2);
 
     Interval<double> span = all;
     if (all.length() > allowed * width) {
       if (allowed < 3 * halo) return false;
-      const double* x = job.training.records.col(column);
+      const double* x = problem.training.records.col(column);
       const double pad = (halo + margin) * width;
-      span = densest(x, job.training.rows(), allowed * width - 2 * pad);
+      span = densest(x, problem.training.rows(), allowed * width - 2 * pad);
       Index inside = 0, seen = 0;
-      for (Index i = 0; i < job.training.rows(); i += job.training.rows() / 64 + 1, ++seen) {
+      for (Index i = 0; i < problem.training.rows();
+           i += problem.training.rows() / 64 + 1, ++seen) {
         inside += x[i] >= span.low && x[i] <= span.high;
       }
       if (4 * inside < 3 * seen) return false;
@@ -82,7 +98,7 @@ class MomentGrid {
     return true;
   }
 
-  struct Bin {
+  struct BinLoop {
     template <class P>
     LSQ_INLINE static void add(double* cell, const P* powers, const P& value) {
       LSQ_UNROLL
@@ -92,17 +108,18 @@ class MomentGrid {
     }
 
     template <class P>
-    LSQ_INLINE static double run(const MomentGrid& grid, const Job<double>& job) {
-      const TrainingData<double>& training = job.training;
+    LSQ_INLINE static double run(const MomentGrid& grid, const LocalProblem<T>& problem,
+                                 double* table) {
+      const TrainingData<T>& training = problem.training;
       const Cells across = grid.across.cells, down = grid.down.cells;
       const double *x = training.records.col(grid.across.column),
                    *y = training.records.col(grid.down.column);
       const Index n = training.rows(), terms = grid.down.terms, stride = grid.stride();
-      const double *weights = job.weights.data(), weight_scale = job.weights.scale();
+      const double *weights = problem.weights.data(), weight_scale = problem.weights.scale();
       const Index sources = grid.sources, stem_step = terms * stride,
                   row_step = sources * stem_step;
-      const Array<double> buffer(sources * P::size);
-      double *values = buffer.data(), *table = grid.moments(0, 0);
+      List<double> buffer(sources * P::size);
+      double* values = buffer.data();
       P total = 0;
       for (Index first = 0; first < n; first += P::size) {
         const Index at = std::min(first, n - P::size);  // the last pack overlaps the one before
@@ -114,7 +131,7 @@ class MomentGrid {
         total += w;
         w.store(values);
         for (Index r = 0; r + 1 < sources; ++r) {
-          (w * (P::load(job.weights.y(r) + at) - job.weights.centre(r)))
+          (w * (P::load(problem.weights.y(r) + at) - problem.weights.centre(r)))
               .store(values + (r + 1) * P::size);
         }
         for (auto lane = static_cast<int>(first - at); lane < P::size; ++lane) {
@@ -142,7 +159,7 @@ class MomentGrid {
     }
   };
 
-  Array<double> moments_;
+  List<double> moments_;
 };
 
 }  // namespace lsq::detail::local

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "lsq/local/index/kth_neighbour.hpp"
-#include "lsq/local/problem/problem.hpp"
+#include "lsq/local/problem/target_rows.hpp"
 
 namespace lsq::detail::local {
 
@@ -19,33 +19,23 @@ class StiffSolver {
     T weight = 0;
   };
 
-  explicit StiffSolver(const Job<T>& job)
-      : job_(job),
-        points_(*job.points),
-        point_weights_(job.point_weights),
-        centre_(job.model()),
-        elimination_(job.model()),
-        target_(job.model().monomials.size()) {}
+  static bool applies(const SortedProblem<T>& /*problem*/, Effort /*effort*/, Index /*count*/) {
+    return true;
+  }
 
-  void answer(Index q) {
-    if (!prepare(q, {})) {
-      for (Index output = 0; output < job_.outputs(); ++output) {
-        job_.answer(q, output) = not_a_number<T>;
-      }
-      return;
-    }
-    const Index k = job_.responses();
-    for (Index target = 0; target < job_.targets(); ++target) {
-      form_kernel(q, target);
-      const bool determined = is_determined();
-      const bool known = determined || job_.request.target == Request::Target::value;
-      for (Index r = 0; r < k; ++r)
-        job_.answer(q, target * k + r) = known ? value(r) : not_a_number<T>;
-      if (job_.request.variance) {
-        job_.answer(q, job_.values() + target) = determined ? variance() : not_a_number<T>;
-      }
-    }
-    if (job_.request.leverage) job_.answer(q, job_.outputs() - 1) = leverage(q);
+  LSQ_COLD StiffSolver(const SortedProblem<T>& problem, const Queries<T>& queries,
+                       Outputs<T> out = {}, Effort /*effort*/ = {})
+      : problem_(problem),
+        queries_(queries),
+        out_(out),
+        points_(problem.points),
+        point_weights_(&problem.point_weights),
+        centre_(problem.model()),
+        elimination_(problem.model()),
+        target_(problem.model().monomials.size()) {}
+
+  void answer(Group queries, Rejected& /*rejected*/) {
+    for (const Index q : queries) answer(q);
   }
 
   /// The number of columns that the fit at query q uses.
@@ -56,7 +46,7 @@ class StiffSolver {
     const bool found = prepare(q, {q, weight});
     if (found) form_kernel(q, 0);
     const Index own = std::find(rows_.begin(), rows_.end(), q) - rows_.begin();
-    for (Index r = 0; r < job_.responses(); ++r) {
+    for (Index r = 0; r < problem_.responses(); ++r) {
       T fitted = found ? value(r) : not_a_number<T>;
       if (own < rows_.size()) {  // the mean of the point moves away from the row
         fitted +=
@@ -72,6 +62,20 @@ class StiffSolver {
   /// Bounds the growth of a window, which each time doubles its radius or its rows, or nearly ends.
   static constexpr int most_growths = 1000;
 
+  LSQ_NOINLINE void answer(Index q) {
+    if (!prepare(q, {})) return fill(out_.middle_rows(q, 1), not_a_number<T>);
+    const Index k = problem_.responses();
+    for (Index target = 0; target < problem_.targets(); ++target) {
+      form_kernel(q, target);
+      const bool determined = is_determined();
+      const bool known = determined || problem_.request.target == Request::Target::value;
+      for (Index r = 0; r < k; ++r) out_(q, target * k + r) = known ? value(r) : not_a_number<T>;
+      if (problem_.request.variance)
+        out_(q, problem_.values() + target) = determined ? variance() : not_a_number<T>;
+    }
+    if (problem_.request.leverage) out_(q, problem_.outputs() - 1) = leverage(q);
+  }
+
   [[nodiscard]] T weight_at(Index point) const {
     return point_weights_->weights(point, 0) - (point == left_out_.point ? left_out_.weight : 0);
   }
@@ -79,12 +83,12 @@ class StiffSolver {
   /// Finds the points that matter and factorises their equations. False if there are none.
   bool prepare(Index q, LeftOut left_out) {
     left_out_ = left_out;
-    point_weights_ = job_.point_weights;
-    nearest_ = points_.nearest(job_.queries, q, box_);
-    radius_ = job_.radius(q);
-    if (job_.shape.decays() && radius_ > 0) {
+    point_weights_ = &problem_.point_weights;
+    nearest_ = points_.nearest(queries_, q, box_);
+    radius_ = queries_.radius(q);
+    if (problem_.kernel.decays() && radius_ > 0) {
       cover_tail(q);
-    } else if (job_.weights.reweighted() && left_out.point < 0) {
+    } else if (problem_.weights.reweighted() && left_out.point < 0) {
       cover_reweighted_window(q);
     } else {
       cover_window(q);
@@ -96,7 +100,7 @@ class StiffSolver {
 
   [[nodiscard]] T distance_to(Index q, Index count) const {
     T distance = 0;
-    neighbour_distances(points_, points_.count(), job_.queries, {q, q + 1},
+    neighbour_distances(points_, points_.count(), queries_, {q, q + 1},
                         std::min(count, points_.count()), &distance);
     return distance;
   }
@@ -109,26 +113,27 @@ class StiffSolver {
   void cover_reweighted_window(Index q) {
     const auto rank_under = [&](const PointWeights<T>& weights) {
       point_weights_ = &weights;
-      gather(q, radius_ * job_.shape.support);
+      gather(q, radius_ * problem_.kernel.support);
       return window_rank();
     };
-    if (rank_under(*job_.point_weights) == job_.model().active.size()) return;
-    const PointWeights<T>& plain = job_.weights.plain_point_weights();
+    if (rank_under(problem_.point_weights) == problem_.model().active.size()) return;
+    const PointWeights<T>& plain = problem_.weights.plain_point_weights();
     point_weights_ = &plain;
     cover_window(q);
     const Index plain_rank = window_rank();
-    if (rank_under(*job_.point_weights) < plain_rank) rank_under(plain);
+    if (rank_under(problem_.point_weights) < plain_rank) rank_under(plain);
   }
 
   /// Takes the kernel's window. One that neighbours set grows until it holds some weight.
   void cover_window(Index q) {
+    constexpr T just_past = T(1.001);
     for (int growth = 0; growth < most_growths; ++growth) {
-      const Index seen = gather(q, radius_ * job_.shape.support);
-      if (!rows_.empty() || job_.radii == nullptr) return;
+      const Index seen = gather(q, radius_ * problem_.kernel.support);
+      if (!rows_.empty() || queries_.radii == nullptr) return;
       if (radius_ > 4 * distance_to(q, points_.count())) return;
       // Neighbours that all tie at the edge of the window share the weight.
       const bool on_edge = growth == 0 && radius_ > 0 && nearest_.key * 2 > radius_;
-      radius_ = on_edge       ? radius_ * T(1.001)
+      radius_ = on_edge       ? radius_ * just_past
                 : radius_ > 0 ? 2 * radius_
                               : distance_to(q, 2 * seen + 1);
       if (radius_ == 0) return;
@@ -137,7 +142,7 @@ class StiffSolver {
 
   /// Takes in points until the rank is full and all the rest cannot move the lightest pivot.
   void cover_tail(Index q) {
-    const Index p = job_.model().active.size();
+    const Index p = problem_.model().active.size();
     T reach = distance_to(q, 2 * p + 4);
     for (int growth = 0; growth < most_growths && is_finite(reach); ++growth) {
       const Index seen = gather(q, reach);
@@ -146,24 +151,24 @@ class StiffSolver {
         reach = std::max(reach * SortedPoints<T>::slack, distance_to(q, 4 * seen + 1));
         continue;
       }
-      const T needed =
-          radius_ * job_.shape.cutoff(nearest_.key / radius_, needed_truncation_exponent(reach));
+      const T needed = radius_ * problem_.kernel.cutoff(nearest_.key / radius_,
+                                                        needed_truncation_exponent(reach));
       if (needed <= reach) return;
       reach = needed + (needed - nearest_.key) / 64;
     }
-    gather(q, job_.shape.endless);
+    gather(q, problem_.kernel.endless);
   }
 
   /// How far −log K must rise from the nearest point before all the weight is negligible.
   [[nodiscard]] T needed_truncation_exponent(T reach) {
-    bounds_.assign(target_.size());
+    bounds_.resize(target_.size());
     // Beyond this reach the kernel falls faster than any monomial grows.
-    centre_.bounds(4 * (reach + radius_ * job_.truncation_exponent()), bounds_.data());
+    centre_.bounds(4 * (reach + radius_ * problem_.truncation_exponent()), bounds_.data());
     T depth = 0;
     for (const auto& [j, row] : elimination_.pivots()) {
       T largest = 0;
       for (Index l = 0; l <= j; ++l) {
-        largest += std::abs(elimination_.share(l, j).hi) * bounds_[job_.model().active[l]];
+        largest += std::abs(elimination_.share(l, j).hi) * bounds_[problem_.model().active[l]];
       }
       depth = std::max(depth, 2 * std::log(std::min(largest, std::numeric_limits<T>::max())) -
                                   log_weights_[row]);
@@ -177,11 +182,12 @@ class StiffSolver {
     Exact squares(0);
     for (const auto& [column, scale] : points_.axes()) {
       const T x = points_.records()(point, column), x0 = points_.records()(nearest_.index, column),
-              query = job_.queries(q, column);
+              query = queries_(q, column);
       squares += (Exact(x) - x0) * Exact(scale) *
                  (((Exact(x) - query) + (Exact(x0) - query)) * Exact(scale));
     }
-    const T divisor = job_.shape.family == Family::gaussian ? 2 * radius_ : distance + nearest_.key;
+    const T divisor =
+        problem_.kernel.family == Family::gaussian ? 2 * radius_ : distance + nearest_.key;
     return divisor == 0 ? Exact(0) : squares / Exact(-divisor) / Exact(radius_);
   }
 
@@ -191,18 +197,18 @@ class StiffSolver {
     factors_.clear();
     exponents_.clear();
     log_weights_.clear();
-    points_.enclose(job_.queries, {&q, 1}, box_);
+    points_.enclose(queries_, {&q, 1}, box_);
     points_.near(box_, reach, runs_);
     Index seen = 0;
     T extent = 0;
     for (const Range& run : runs_) {
       for (Index point = run.begin; point < run.end; ++point) {
-        const T distance = points_.distance(points_.records(), point, job_.queries, q);
+        const T distance = points_.distance(points_.records(), point, queries_, q);
         if (distance > reach * SortedPoints<T>::slack) continue;
         ++seen;
-        const bool by_logarithm = job_.shape.decays() && radius_ > 0;
-        const T factor =
-            weight_at(point) * (by_logarithm || radius_ == 0 ? 1 : job_.shape(distance / radius_));
+        const bool by_logarithm = problem_.kernel.decays() && radius_ > 0;
+        const T factor = weight_at(point) *
+                         (by_logarithm || radius_ == 0 ? 1 : problem_.kernel(distance / radius_));
         if (factor <= 0) continue;
         rows_.push_back(point);
         factors_.push_back(factor);
@@ -224,24 +230,24 @@ class StiffSolver {
   void factorise() {
     const auto& pivots = elimination_.pivots();
     const Index m = rows_.size(), rank = pivots.size();
-    weighted_.assign(m * rank, Exact(0));
-    lu_.assign(rank * rank, Exact(0));
+    weighted_.reset(rank, m);
+    lu_.reset(rank, rank);
     for (Index j = 0; j < rank; ++j) {
       const auto [column, pivot] = pivots[j];
       for (Index i = 0; i < m; ++i) {
         if (elimination_.value(i, column).hi == 0) continue;
         const T ratio =
             factors_[i] / factors_[pivot] * std::exp((exponents_[i] - exponents_[pivot]).hi);
-        const Exact entry = weighted_[j * m + i] = elimination_.value(i, column) * Exact(ratio);
+        const Exact entry = weighted_(j, i) = elimination_.value(i, column) * Exact(ratio);
         for (Index c = 0; c < rank; ++c) {
-          lu_[c * rank + j] += elimination_.value(i, pivots[c].column) * entry;
+          lu_(c, j) += elimination_.value(i, pivots[c].column) * entry;
         }
       }
     }
     for (Index j = 0; j < rank; ++j) {
       for (Index i = j + 1; i < rank; ++i) {
-        const Exact factor = lu_[i * rank + j] = lu_[i * rank + j] / lu_[j * rank + j];
-        for (Index c = j + 1; c < rank; ++c) lu_[i * rank + c] -= factor * lu_[j * rank + c];
+        const Exact factor = lu_(i, j) = lu_(i, j) / lu_(j, j);
+        for (Index c = j + 1; c < rank; ++c) lu_(i, c) -= factor * lu_(j, c);
       }
     }
   }
@@ -249,28 +255,29 @@ class StiffSolver {
   void form_kernel(Index q, Index target) {
     const auto& pivots = elimination_.pivots();
     const Index m = rows_.size(), rank = pivots.size();
-    job_.target_rows(centre_, {&q, 1}, target, target_.data(), 1);
+    TargetRows<T>{problem_.model(), problem_.request, queries_}.template write<Exact>(
+        centre_, {&q, 1}, target, {target_.data(), 1, target_.size(), 1});
     z_.assign(pivots.size(), Exact(0));
     for (Index j = 0; j < rank; ++j) {
       for (Index l = 0; l <= pivots[j].column; ++l) {
-        z_[j] += elimination_.share(l, pivots[j].column) * target_[job_.model().active[l]];
+        z_[j] += elimination_.share(l, pivots[j].column) * target_[problem_.model().active[l]];
       }
-      for (Index c = 0; c < j; ++c) z_[j] -= lu_[j * rank + c] * z_[c];
+      for (Index c = 0; c < j; ++c) z_[j] -= lu_(j, c) * z_[c];
     }
     kernel_.assign(rows_.size(), Exact(0));
     for (Index j = rank - 1; j >= 0; --j) {
-      for (Index c = j + 1; c < rank; ++c) z_[j] -= lu_[j * rank + c] * z_[c];
-      z_[j] = z_[j] / lu_[j * rank + j];
-      for (Index i = 0; i < m; ++i) kernel_[i] += weighted_[j * m + i] * z_[j];
+      for (Index c = j + 1; c < rank; ++c) z_[j] -= lu_(j, c) * z_[c];
+      z_[j] = z_[j] / lu_(j, j);
+      for (Index i = 0; i < m; ++i) kernel_[i] += weighted_(j, i) * z_[j];
     }
   }
 
   /// Whether the window determines the target: whether no combination of columns that vanishes on
   /// its rows changes that. A curve or a slope of lower degree counts as determined.
   [[nodiscard]] bool is_determined() const {
-    const LocalPolynomial<T>& model = job_.model();
-    const Request::Target target = job_.request.target;
-    if (job_.request.leverage || (model.is_curve() && target == Request::Target::value))
+    const LocalPolynomial<T>& model = problem_.model();
+    const Request::Target target = problem_.request.target;
+    if (problem_.request.leverage || (model.is_curve() && target == Request::Target::value))
       return true;
     const auto& pivots = elimination_.pivots();
     for (Index j = 0, next = 0; j < model.active.size(); ++j) {
@@ -292,7 +299,7 @@ class StiffSolver {
     Exact product(0);
     T terms = 0, largest_share = 0, largest_entry = 0;
     for (Index l = 0; l <= j; ++l) {
-      const Exact &share = elimination_.share(l, j), &entry = target_[job_.model().active[l]];
+      const Exact &share = elimination_.share(l, j), &entry = target_[problem_.model().active[l]];
       product += share * entry;
       terms += std::abs(share.hi * entry.hi);
       largest_share = std::max(largest_share, std::abs(share.hi));
@@ -304,7 +311,7 @@ class StiffSolver {
   /// Σ lᵢ²/wᵢ.
   [[nodiscard]] T variance() const {
     const T* robustness =
-        point_weights_ == job_.point_weights ? job_.weights.point_robustness() : nullptr;
+        point_weights_ == &problem_.point_weights ? problem_.weights.point_robustness() : nullptr;
     T total = 0;
     for (Index i = 0; i < rows_.size(); ++i) {
       total += kernel_[i].hi * (kernel_[i].hi / weight_at(rows_[i])) *
@@ -325,8 +332,8 @@ class StiffSolver {
   [[nodiscard]] T leverage(Index q) const {
     for (Index i = 0; i < rows_.size(); ++i) {
       bool same = true;
-      for (Index j = 0; j < job_.model().predictors && same; ++j) {
-        same = points_.records()(rows_[i], j) == job_.queries(q, j);
+      for (Index j = 0; j < problem_.model().predictors && same; ++j) {
+        same = points_.records()(rows_[i], j) == queries_(q, j);
       }
       if (nearest_.key > 0) same = rows_[i] == nearest_.index;  // the row was moved onto its ties
       if (same) return kernel_[i].hi / weight_at(rows_[i]);
@@ -334,9 +341,11 @@ class StiffSolver {
     return not_a_number<T>;
   }
 
-  const Job<T>& job_;
+  const SortedProblem<T>& problem_;
+  const Queries<T>& queries_;
+  Outputs<T> out_;
   const SortedPoints<T>& points_;
-  const PointWeights<T>* point_weights_;  ///< the job's, or those before reweighting
+  const PointWeights<T>* point_weights_;  ///< the problem's, or those before reweighting
   ExpansionCentre<T> centre_;
   PetersWilkinson<T> elimination_;
   LeftOut left_out_;
@@ -346,7 +355,8 @@ class StiffSolver {
   List<Range> runs_;
   List<Index> rows_;
   List<T> factors_, log_weights_, bounds_;  ///< a weight is factor·e^exponent
-  List<Exact> exponents_, target_, weighted_, lu_, z_, kernel_;
+  List<Exact> exponents_, target_, z_, kernel_;
+  RowMatrix<Exact> weighted_, lu_;  ///< Mᵀ, and the factors of NᵀM
 };
 
 }  // namespace lsq::detail::local

@@ -15,7 +15,7 @@ namespace lsq::detail::local {
 /// that equals Kᵖ·tᵃ there. Offsets t are in cells.
 class TranslationOperator {
  public:
-  TranslationOperator(const MomentGrid::Side& side, int power, Index degree)
+  LSQ_COLD TranslationOperator(const GridSide& side, int power, Index degree)
       : side_(side),
         count_(side.terms == 1 ? 1 : series_terms + 2 * degree),
         stride_((2 * side.halo + 1) * cell_terms + max_lanes),
@@ -24,7 +24,7 @@ class TranslationOperator {
     if (side.terms == 1) return;
     double nodes[cell_terms], values[cell_terms];
     for (Index i = 0; i < cell_terms; ++i) nodes[i] = cell_node(i);
-    const Interpolation interpolate(nodes);
+    const NodeInterpolation interpolate(nodes);
     for (Index cell = 0; cell <= 2 * side.halo; ++cell) {
       const auto t = [&](Index i) { return static_cast<double>(cell - side.halo) + nodes[i] / 2; };
       for (Index i = 0; i < cell_terms; ++i) {
@@ -51,8 +51,10 @@ class TranslationOperator {
   }
 
   /// The rows, from the first cell in reach of `cell` on.
-  [[nodiscard]] Strip<const double> rows(Index cell) const {
-    return {rows_.data() + (reach(cell).begin - cell + side_.halo) * cell_terms, stride_, count_};
+  [[nodiscard]] MatrixView<const double> rows(Index cell) const {
+    const Range cells = reach(cell);
+    return {rows_.data() + (cells.begin - cell + side_.halo) * cell_terms,
+            cells.size() * cell_terms, count_, stride_};
   }
 
   [[nodiscard]] double envelope(Index cell, Index other) const {
@@ -60,18 +62,19 @@ class TranslationOperator {
   }
 
  private:
-  MomentGrid::Side side_;
+  GridSide side_;
   Index count_, stride_;
-  Array<double> rows_;
+  List<double> rows_;
   List<double> envelope_;
 };
 
 /// The moments of one power of K about one cell.
+template <std::same_as<double> T>
 class LocalExpansion {
  public:
-  LocalExpansion(const Job<double>& job, const MomentGrid& grid,
+  LocalExpansion(const LocalProblem<T>& problem, const MomentGrid<T>& grid,
                  const TranslationOperator* translations, int power)
-      : job_(job),
+      : problem_(problem),
         grid_(grid),
         across_(translations[0]),
         down_(translations[1]),
@@ -95,36 +98,38 @@ class LocalExpansion {
       weight_ += nearby_[r] * down_.envelope(row, r);
     }
     for (Index source = 0; source < sources_ && !flat; ++source) {
-      gemm({partial(source) + rows.begin * cell_terms, height_, across_.count()}, down_.rows(row),
-           rows.size() * cell_terms, {moments(source), width_});
+      gemm<T>({partial(source) + rows.begin * cell_terms, rows.size() * cell_terms, across_.count(),
+               height_},
+              down_.rows(row), {moments(source), across_.count(), down_.count(), width_});
     }
   }
 
   /// Fills the batch's sums. `offsets` holds its queries' t, and then their t′.
-  void add_to(LocalSystems<double>& batch, const double* offsets) const {
-    for (Index axis = 0; axis < job_.training.axes.size(); ++axis) {
-      const KernelSeries<double> series{
-          .power = power_, .inverse = 1 / (axis == 0 ? grid_.across : grid_.down).radius};
+  void add_to(LocalSystems<T>& systems, const double* offsets) {
+    for (Index axis = 0; axis < problem_.training.axes.size(); ++axis) {
+      const KernelSeries<T> series{
+          .power = power_,
+          .envelope = {.inverse = 1 / (axis == 0 ? grid_.across : grid_.down).radius}};
       alignas(64) double inverse_radii[batch_size];
-      std::fill_n(inverse_radii, batch_size, series.inverse);
+      std::fill_n(inverse_radii, batch_size, series.envelope.inverse);
       series.expand(offsets + axis * batch_size, inverse_radii, batch_size, terms(axis));
     }
-    vectorised<Sum, double>(*this, batch);
+    vectorised<SumLoop, T>(*this, systems);
     // Each power of t raises the derivatives, and so the error of the polynomials, about fourfold.
-    const Monomials& monomials = job_.model().monomials;
+    const Monomials& monomials = problem_.model().monomials;
     for (Index j = 0; j < monomials.size(); ++j) {
-      batch.add_error(power_, j, weight_ * (0.5 + std::pow(16, monomials[j].degree) / 8));
+      systems.add_error(power_, j, weight_ * (0.5 + std::pow(16, monomials[j].degree) / 8));
     }
   }
 
  private:
-  [[nodiscard]] double* partial(Index source) const {
+  [[nodiscard]] double* partial(Index source) {
     return partial_.data() + source * across_.count() * height_;
   }
-  [[nodiscard]] double* moments(Index source) const {
+  [[nodiscard]] double* moments(Index source) {
     return moments_.data() + source * down_.count() * width_;
   }
-  [[nodiscard]] double* terms(Index axis) const {
+  [[nodiscard]] double* terms(Index axis) {
     return terms_.data() + axis * series_terms * batch_size;
   }
 
@@ -136,32 +141,32 @@ class LocalExpansion {
       nearby_[row] += grid_.moments(0, row)[c * cell_terms] * across_.envelope(column, c);
     }
     for (Index source = 0; source < sources_; ++source) {
-      const Strip<const double> cells{grid_.moments(source, row) + columns.begin * cell_terms,
-                                      grid_.stride(), grid_.down.terms};
-      if (cells.count == 1) {
-        gemm(cells, across_.rows(column), columns.size() * cell_terms, {moments(source), 1});
+      const MatrixView<const T> cells{grid_.moments(source, row) + columns.begin * cell_terms,
+                                      columns.size() * cell_terms, grid_.down.terms,
+                                      grid_.stride()};
+      if (cells.cols == 1) {
+        gemm<T>(cells, across_.rows(column), {moments(source), 1, across_.count(), 1});
         continue;
       }
-      const Strip<double> out{partial(source) + row * cell_terms, height_};
-      for (Index a = 0; a < across_.count(); ++a) std::fill_n(out[a], cell_terms, 0.0);
-      if (nearby_[row] > 0) {
-        gemm(cells, across_.rows(column), columns.size() * cell_terms, out);
-      }
+      const MatrixView<T> out{partial(source) + row * cell_terms, cell_terms, across_.count(),
+                              height_};
+      fill(out, 0);
+      if (nearby_[row] > 0) gemm<T>(cells, across_.rows(column), out);
     }
   }
 
   /// Σ K·source·tⁱ·t′ʲ = Σₐ cₐ Σ_b c′_b·M(a + i, b + j).
-  struct Sum {
+  struct SumLoop {
     template <class P>
-    LSQ_INLINE static void run(const LocalExpansion& self, const LocalSystems<double>& batch) {
+    LSQ_INLINE static void run(LocalExpansion& self, const LocalSystems<T>& systems) {
       constexpr std::size_t packs = 4;  // independent sums, which hide the latency of each
-      const Job<double>& job = self.job_;
+      const LocalProblem<T>& problem = self.problem_;
       const Index second_terms = self.down_.count() == 1 ? 0 : series_terms, width = self.width_;
       for (Index source = 0; source < self.sources_; ++source) {
-        const Index first = source == 0 ? 0 : job.response_summand(source - 1);
-        const Index degree = (source == 0 ? 2 : 1) * job.model().degree;
+        const Index first = source == 0 ? 0 : problem.response_summand(source - 1);
+        const Index degree = (source == 0 ? 2 : 1) * problem.model().degree;
         for (Index j = 0; j <= (second_terms == 0 ? 0 : degree); ++j) {
-          for (Index lane = 0; lane < batch.count(); lane += Index{packs} * P::size) {
+          for (Index lane = 0; lane < systems.count(); lane += Index{packs} * P::size) {
             for (Index a = series_terms + degree - j - 1; a >= 0; --a) {
               const double* moment = self.moments(source) + j * width + a;
               P inner[packs];
@@ -178,7 +183,7 @@ class LocalExpansion {
               for (Index i = std::max<Index>(0, a - series_terms + 1); i <= std::min(a, degree - j);
                    ++i) {
                 const Index summand = second_terms == 0 ? i : (i + j) * (i + j + 1) / 2 + j;
-                double* sums = batch.sums(self.power_, first + summand) + lane;
+                double* sums = systems.sums(self.power_).col(first + summand) + lane;
                 const double* c = self.terms(0) + (a - i) * batch_size + lane;
                 LSQ_UNROLL
                 for (std::size_t k = 0; k < packs; ++k) {
@@ -193,15 +198,15 @@ class LocalExpansion {
     }
   };
 
-  const Job<double>& job_;
-  const MomentGrid& grid_;
+  const LocalProblem<T>& problem_;
+  const MomentGrid<T>& grid_;
   const TranslationOperator &across_, &down_;
   int power_;
   Index sources_, width_, height_;
-  Array<double> partial_;
+  List<double> partial_;
   List<Index> done_;
   List<double> nearby_;
-  Array<double> moments_, terms_;
+  List<double> moments_, terms_;
   double weight_ = 0;
 };
 

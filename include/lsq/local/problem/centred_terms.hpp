@@ -2,7 +2,7 @@
 // Raw powers of a year or an epoch second, once rounded, have lost what tells them apart.
 #pragma once
 
-#include "lsq/basis/concept.hpp"
+#include "lsq/basis/erased.hpp"
 #include "lsq/detail/sort.hpp"
 
 namespace lsq::detail::local {
@@ -13,10 +13,10 @@ class CentredTerms {
   /// Centres nothing.
   CentredTerms() = default;
 
-  /// The first `unit_sum` columns sum to 1. `centres` has c for each predictor.
-  LSQ_COLD CentredTerms(const List<Term>& terms, Index unit_sum, List<T> centres)
-      : size_(terms.size()), centres_(std::move(centres)), ones_{0, std::min(unit_sum, size_)} {
-    factorise(terms);
+  /// `centres` has c for each predictor.
+  LSQ_COLD CentredTerms(const BasisStructure& basis, List<T> centres)
+      : size_(basis.size()), centres_(std::move(centres)), ones_{0, basis.unit_sum} {
+    factorise(basis.terms);
     for (Index j = 0; j < size_; ++j) {
       if (degree(j) > 0 && has_all_divisors(j)) centred_.push_back(j);
     }
@@ -26,19 +26,20 @@ class CentredTerms {
   [[nodiscard]] bool empty() const { return centred_.empty(); }
 
   /// Turns the basis's columns at x into the centred ones.
-  void centre(const ConstRows<T>& x, Rows<T>& design) const {
+  void centre(MatrixView<const T> x, MatrixView<T> design) const {
     for (const Index j : centred_) {
-      for (Index i = 0; i < x.rows(); ++i) {
+      for (Index i = 0; i < x.rows; ++i) {
         design(i, j) = (roots_[j] < 0 ? 1 : design(i, roots_[j])) * monomial(x, i, j);
       }
     }
   }
 
   /// The same for their slopes along predictor v: (root·m)′ = root′·m + root·m′.
-  void centre_slopes(const ConstRows<T>& x, const Rows<T>& design, Index v, Rows<T>& slopes) const {
+  void centre_slopes(MatrixView<const T> x, MatrixView<const T> design, Index v,
+                     MatrixView<T> slopes) const {
     for (const Index j : centred_) {
       const Index root = roots_[j];
-      for (Index i = 0; i < x.rows(); ++i) {
+      for (Index i = 0; i < x.rows; ++i) {
         const T slope = T(power(j, v)) * monomial(x, i, j, v);
         slopes(i, j) =
             root < 0 ? slope : slopes(i, root) * monomial(x, i, j) + design(i, root) * slope;
@@ -73,7 +74,7 @@ class CentredTerms {
   }
 
   /// Π (xᵥ − cᵥ)^kᵥ of column j in row i, with one power less of predictor `lowered`.
-  [[nodiscard]] T monomial(const ConstRows<T>& x, Index i, Index j, Index lowered = -1) const {
+  [[nodiscard]] T monomial(MatrixView<const T> x, Index i, Index j, Index lowered = -1) const {
     T product = 1;
     for (Index v = 0; v < predictors(); ++v) {
       for (Index k = v == lowered ? 1 : 0; k < power(j, v); ++k) product *= x(i, v) - centres_[v];
@@ -82,9 +83,9 @@ class CentredTerms {
   }
 
   /// Writes each column as root × monomial.
-  void factorise(const List<Term>& terms) {
+  void factorise(const Scratch<Term>& terms) {
     roots_.assign(size_, -1);
-    powers_.assign(size_ * predictors());
+    powers_.assign(size_ * predictors(), 0);
     for (Index j = 0; j < size_; ++j) {
       const auto [kind, parent, v] = terms[j];
       if (kind == Term::Kind::other) roots_[j] = j;
@@ -134,7 +135,7 @@ class CentredTerms {
   }
 
   void expand() {
-    shares_.assign(size_ * size_);
+    shares_.assign(size_ * size_, 0);
     for (Index j = 0; j < size_; ++j) shares_[j * size_ + j] = 1;
     for (const Index j : centred_) {
       for (const Index l : proper_divisors(j)) shares_[j * size_ + l] = binomial_term(l, j);

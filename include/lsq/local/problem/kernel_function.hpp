@@ -51,7 +51,7 @@ struct KernelFunction {
   /// that decays is multiplied by e^scale.
   void weigh(T* distances, Index n, bool squared, T log_scale = 0) const {
     if (family != Family::custom)
-      return vectorised<Weigh, T>(*this, distances, n, squared, log_scale);
+      return vectorised<WeighLoop, T>(*this, distances, n, squared, log_scale);
     custom(distances, n, squared);
     Interval<T> weights{};
     if (find_extent(distances, n, weights) && weights.low >= 0) return;
@@ -66,7 +66,7 @@ struct KernelFunction {
     return pack[0];
   }
 
-  struct Weigh {
+  struct WeighLoop {
     template <class P>
     LSQ_INLINE static void run(const KernelFunction& shape, T* x, Index n, bool squared,
                                T log_scale) {
@@ -141,7 +141,7 @@ KernelFunction<T> kernel_function(const K& kernel) {
   } else {
     KernelFunction<T> shape{.thread_safe = is_thread_safe<K>};
     if constexpr (requires { kernel.support; }) {
-      require_positive("the kernel's support", static_cast<double>(kernel.support));
+      require_reach("the kernel's support", static_cast<double>(kernel.support));
       shape.support = std::min(static_cast<T>(kernel.support), shape.support);
     }
     shape.custom = [kernel, support = shape.support](T* x, Index n, bool squared) {

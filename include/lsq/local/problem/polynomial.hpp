@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lsq/basis/polynomial.hpp"
+#include "lsq/detail/shared_matrix.hpp"
 #include "lsq/local/problem/centred_terms.hpp"
 
 namespace lsq {
@@ -33,10 +34,10 @@ struct Monomial {
 class Monomials {
  public:
   Monomials() = default;
-  Monomials(Index degree, Index features)
-      : size_(monomial_count(degree, features)), product_(size_ * size_) {
+  LSQ_COLD Monomials(Index degree, Index features)
+      : size_(monomial_count(degree, features)), product_(size_ * size_, 0) {
     // Multiplying by a feature that precedes all of a monomial's own moves it by a fixed shift.
-    List<Index> shift((2 * degree + 1) * features);
+    List<Index> shift((2 * degree + 1) * features, 0);
     all_.push_back({0, features, 0});
     for_each_monomial(2 * degree, features, [&](Index column, Index parent, Index feature) {
       shift[all_[parent].degree * features + feature] = column - parent;
@@ -74,16 +75,17 @@ class Monomials {
 template <class T>
 struct LocalPolynomial {
   Index predictors = 0;
-  Index columns = 0;  ///< of the user's basis
+  Index columns = 0;         ///< of the user's basis
+  bool is_identity = false;  ///< whether those are the predictors themselves
+  T rounding = epsilon<T>;   ///< of the type that the data came in
   bool polynomial = false;
   Index degree = 1;
-  List<Feature<T>> features;
-  Monomials monomials;
-  List<Index> active;   ///< the monomials that do not depend on earlier ones over all the data
-  Index constant = -1;  ///< the basis column that is the same in every row, if there is one
+  List<Feature<T>> features{};
+  Monomials monomials{};
+  List<Index> active{};  ///< the monomials that do not depend on earlier ones over all the data
+  Index constant = -1;   ///< the basis column that is the same in every row, if there is one
   T constant_value = 1;
-  CentredTerms<T> centring;  ///< of a basis that is no polynomial
-  T rounding = epsilon<T>;   ///< of the type that the data came in
+  CentredTerms<T> centring{};  ///< of a basis that is no polynomial
 
   /// Whether there is one feature, whose distinct values always give independent rows.
   [[nodiscard]] bool is_curve() const { return polynomial && features.size() == 1; }
@@ -93,18 +95,18 @@ struct LocalPolynomial {
 template <class T>
 class ExpansionCentre {
  public:
-  struct Frame {
+  struct Offset {
     T origin;
     T scale;
     T noise;  ///< how far the rounding of the data may have moved an offset
   };
 
   explicit ExpansionCentre(const LocalPolynomial<T>& model)
-      : model_(model), frames_(model.features.size()) {}
+      : model_(model), offsets_(model.features.size()) {}
 
   /// Centres at a record, for a window of the given radius.
   void place(const Columns<T>& records, Index row, T radius) {
-    for (Index f = 0; f < frames_.size(); ++f) {
+    for (Index f = 0; f < offsets_.size(); ++f) {
       const Feature<T>& feature = model_.features[f];
       const bool narrower = radius > 0 && radius < feature.range * feature.axis_scale;
       set(f, model_.constant >= 0 ? records(row, feature.column) : T(0),
@@ -112,8 +114,8 @@ class ExpansionCentre {
     }
   }
 
-  void set(Index f, T origin, T scale) { frames_[f] = {origin, scale, noise(f, origin) * scale}; }
-  const Frame& operator[](Index f) const { return frames_[f]; }
+  void set(Index f, T origin, T scale) { offsets_[f] = {origin, scale, noise(f, origin) * scale}; }
+  const Offset& operator[](Index f) const { return offsets_[f]; }
 
   /// A few roundings of the value z, but at a huge offset never so much as to hide real structure.
   [[nodiscard]] T noise(Index f, T z) const {
@@ -126,7 +128,7 @@ class ExpansionCentre {
   /// The offset of z along feature f, in the number type N.
   template <class N>
   [[nodiscard]] N offset(Index f, T z) const {
-    return (N(z) - N(frames_[f].origin)) * N(frames_[f].scale);
+    return (N(z) - N(offsets_[f].origin)) * N(offsets_[f].scale);
   }
 
   /// For each monomial, its greatest size within `reach` of the centre.
@@ -137,17 +139,18 @@ class ExpansionCentre {
       const Feature<T>& feature = model_.features[f];
       const bool nearer = reach < feature.range * feature.axis_scale;
       out[j] =
-          out[parent] * (nearer ? reach / feature.axis_scale : feature.range) * frames_[f].scale;
+          out[parent] * (nearer ? reach / feature.axis_scale : feature.range) * offsets_[f].scale;
     }
   }
 
  private:
   const LocalPolynomial<T>& model_;
-  List<Frame> frames_;
+  List<Offset> offsets_;
 };
 
 /// The predictors and the degree, if the terms are exactly those of a full polynomial.
-inline bool is_full_polynomial(const List<Term>& terms, List<Index>& predictors, Index& degree) {
+LSQ_COLD inline bool is_full_polynomial(const Scratch<Term>& terms, List<Index>& predictors,
+                                        Index& degree) {
   if (terms[0].kind != Term::Kind::constant) return false;
   for (Index j = 1;
        j < terms.size() && terms[j].kind == Term::Kind::product && terms[j].parent <= 0; ++j) {

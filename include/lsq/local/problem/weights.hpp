@@ -25,23 +25,20 @@ class Weights {
   Weights(const TrainingData<T>& data, Range chosen, Columns<T> values = {})
       : training(data), responses(chosen), values_(std::move(values)) {}
 
-  /// The sample's weights times `factors`, for the responses of `other`.
-  Weights(const Weights& other, Vector<T> factors)
-      : training(other.training),
-        responses(other.responses),
-        own_(std::move(factors)),
-        means_(other.means_) {
-    for (Index i = 0; i < training.w.rows; ++i) own_[i] *= training.weight(i);
+  /// The prior weights times `factors`, which it overwrites, for the responses of `other`.
+  Weights(const Weights& other, const SharedMatrix<T>& factors)
+      : training(other.training), responses(other.responses), own_(factors), means_(other.means_) {
+    for (Index i = 0; i < training.w.rows; ++i) factors(i, 0) *= training.weight(i);
   }
 
-  [[nodiscard]] bool reweighted() const { return own_.size() > 0; }
+  [[nodiscard]] bool reweighted() const { return own_.data != nullptr; }
   [[nodiscard]] T operator[](Index row) const {
-    return reweighted() ? own_[row] : training.weight(row);
+    return reweighted() ? own_(row, 0) : training.weight(row);
   }
 
   /// The weights are scale() × data(), or all 1 if that is null.
   [[nodiscard]] const T* data() const {
-    return reweighted() ? own_.data() : training.w.cols == 1 ? training.w.data : nullptr;
+    return reweighted() ? own_.data : training.w.cols == 1 ? training.w.data : nullptr;
   }
   [[nodiscard]] T scale() const { return reweighted() ? 1 : training.weight_scale; }
 
@@ -57,7 +54,7 @@ class Weights {
   }
 
   [[nodiscard]] T robustness(Index row) const {
-    return reweighted() ? own_[row] / training.weight(row) : 1;
+    return reweighted() ? own_(row, 0) / training.weight(row) : 1;
   }
 
   /// The weights and means of the points before any reweighting.
@@ -67,78 +64,70 @@ class Weights {
 
   /// The mean robustness weight ρ of each point, or null if all are 1. A row weighs ρw but its
   /// variance stays σ²/w, so sums for variances take ρ as a further factor.
-  [[nodiscard]] const T* point_robustness() const {
+  [[nodiscard]] LSQ_NOINLINE const T* point_robustness() const {
     if (!reweighted()) return nullptr;
     const auto make = [&] {
-      Columns<T> means;
-      T* out = means.allocate(training.points().count(), 1);
-      std::fill_n(out, means.rows, T(0));
+      const SharedMatrix<T> means = allocate<T>(training.points().count(), 1);
+      fill(means, 0);
       for (Index i = 0; i < training.rows(); ++i) {
         const Index row = training.points().order()[i], point = training.points().point(i);
-        if (own_[row] > 0)
-          out[point] += robustness(row) * own_[row] / point_weights().weights(point, 0);
+        if (own_(row, 0) > 0)
+          means(point, 0) += robustness(row) * own_(row, 0) / point_weights().weights(point, 0);
       }
       return means;
     };
     return point_robustness_.get(make).data;
   }
 
-  [[nodiscard]] const PointWeights<T>& point_weights() const {
+  [[nodiscard]] LSQ_NOINLINE const PointWeights<T>& point_weights() const {
     return point_weights_.get(
         [&] { return training.points().tied() ? merged(training.points()) : reordered(); });
   }
 
   /// The weights of any points made from the rows.
-  [[nodiscard]] PointWeights<T> merged(const SortedPoints<T>& points) const {
-    PointWeights<T> point_weights;
-    T* weights = point_weights.weights.allocate(points.count(), 1);
-    T* means = point_weights.means.allocate(points.count(), responses.size());
-    const Index stride = point_weights.means.stride;
-    std::fill_n(weights, stride, T(0));
-    std::fill_n(means, stride * responses.size(), T(0));
+  [[nodiscard]] LSQ_NOINLINE PointWeights<T> merged(const SortedPoints<T>& points) const {
+    const SharedMatrix<T> weights = allocate<T>(points.count(), 1),
+                          means = allocate<T>(points.count(), responses.size());
+    fill(weights, 0);
+    fill(means, 0);
     for (Index i = 0; i < points.rows(); ++i) {
-      const Index row = points.order()[i];
+      const Index row = points.order()[i], point = points.point(i);
       const T weight = (*this)[row];
       if (weight == 0) continue;
-      const T share = weight / (weights[points.point(i)] += weight);
-      for (Index r = 0; r < responses.size(); ++r) {
-        T& mean = means[r * stride + points.point(i)];
-        mean += share * (y(r)[row] - centre(r) - mean);
-      }
+      const T share = weight / (weights(point, 0) += weight);
+      for (Index r = 0; r < means.cols; ++r)
+        means(point, r) += share * (y(r)[row] - centre(r) - means(point, r));
     }
-    return measured(std::move(point_weights));
+    return measured(weights, means);
   }
 
  private:
   [[nodiscard]] PointWeights<T> reordered() const {
     const Index* rows = training.points().order();
     const Index n = training.rows();
-    PointWeights<T> point_weights;
-    T* out = point_weights.weights.allocate(n, 1);
-    const T *weights = data(), factor = scale();
-    for (Index i = 0; i < n; ++i) out[i] = weights != nullptr ? weights[rows[i]] * factor : 1;
-    point_weights.means = means_->get([&] {
-      Columns<T> means;
-      T* to = means.allocate(n, responses.size());
-      for (Index r = 0; r < responses.size(); ++r, to += means.stride) {
+    const SharedMatrix<T> weights = allocate<T>(n, 1);
+    const T *given = data(), factor = scale();
+    for (Index i = 0; i < n; ++i) weights.data[i] = given != nullptr ? given[rows[i]] * factor : 1;
+    return measured(weights, means_->get([&] {
+      const SharedMatrix<T> means = allocate<T>(n, responses.size());
+      for (Index r = 0; r < means.cols; ++r) {
         const T *from = y(r), shift = centre(r);
-        for (Index i = 0; i < n; ++i) to[i] = from[rows[i]] - shift;
+        for (Index i = 0; i < n; ++i) means(i, r) = from[rows[i]] - shift;
       }
       return means;
-    });
-    return measured(std::move(point_weights));
+    }));
   }
 
-  static PointWeights<T> measured(PointWeights<T> point_weights) {
-    Interval<T> weights{};
-    find_extent(point_weights.weights.data, point_weights.weights.rows, weights);
-    point_weights.heaviest = weights.high;
-    point_weights.total =
-        Eigen::Map<const Vector<T>>(point_weights.weights.data, point_weights.weights.rows).sum();
-    return point_weights;
+  static PointWeights<T> measured(const Columns<T>& weights, const Columns<T>& means) {
+    using P = BaselinePack<T>;
+    Interval<T> extent{};
+    find_extent(weights.data, weights.rows, extent);
+    P total = 0;
+    for (Index i = 0; i < weights.rows; i += P::size) total += P::load(weights.data + i);
+    return {weights, means, sum(total), extent.high};
   }
 
-  Vector<T> own_;
+  Columns<T> own_;
   Columns<T> values_;
   /// Without ties the means do not depend on the weights, and are shared.
   std::shared_ptr<Lazy<Columns<T>>> means_ = std::make_shared<Lazy<Columns<T>>>();

@@ -1,7 +1,7 @@
 // What the fit at the data says about itself: leverages, residual sums and the selection scores.
 #pragma once
 
-#include "lsq/local/smoother.hpp"
+#include "lsq/local/cascade.hpp"
 
 namespace lsq::detail::local {
 
@@ -9,44 +9,46 @@ namespace lsq::detail::local {
 template <class T>
 class Scores {
  public:
-  Vector<T> leverage;  ///< Lᵢᵢ, where fitted = L·y
-  T trace = 0;
-  T observations = 0;
-  List<T> rss;
-
   explicit Scores(const Smoother<T>& smoother)
-      : leverage(smoother.weights().training.rows()),
-        rss(smoother.weights().responses.size()),
-        smoother_(smoother),
+      : smoother_(smoother),
         weights_(smoother.weights()),
         training_(weights_.training),
-        fitted_(smoother.at_rows({.leverage = true})) {
+        fitted_(at_rows(smoother, {.leverage = true})) {
     for (Index i = 0; i < training_.rows(); ++i) {
-      leverage[i] = weights_[i] > 0 ? weights_[i] * fitted_(i, rss.size()) : 0;
-      trace += leverage[i];
-      observations += weights_[i] > 0 ? 1 : 0;
+      trace_ += leverage(i);
+      observations_ += weights_[i] > 0 ? 1 : 0;
     }
-    for (Index r = 0; r < rss.size(); ++r) {
+    for (Index r = 0; r < responses(); ++r) {
       T total = 0;
       for (Index i = 0; i < training_.rows(); ++i) {
         total += weights_[i] > 0 ? squared(i, r, centred(i, r) - fitted_(i, r)) : 0;
       }
-      rss[r] = total;
+      rss_.push_back(total);
     }
   }
 
+  /// Lᵢᵢ, where fitted = L·y.
+  [[nodiscard]] T leverage(Index i) const {
+    return weights_[i] > 0 ? weights_[i] * fitted_(i, responses()) : 0;
+  }
+  [[nodiscard]] T trace() const { return trace_; }
+  [[nodiscard]] T observations() const { return observations_; }
+  [[nodiscard]] T rss(Index r) const { return rss_[r]; }
+
   /// NaN where the formula has no value.
   [[nodiscard]] T score(Criterion criterion, Index r) const {
-    const T n = observations, t = trace;
+    const T n = observations_, t = trace_;
     if (criterion == Criterion::loo_cv) return press_.get([&] { return leave_one_out(); })[r] / n;
     if (criterion == Criterion::gcv) {
-      return t < n ? n * rss[r] / ((n - t) * (n - t)) : not_a_number<T>;
+      return t < n ? n * rss_[r] / ((n - t) * (n - t)) : not_a_number<T>;
     }
-    if (t < n - 2) return rss[r] / n * std::exp(1 + 2 * (t + 1) / (n - t - 2));  // e^AICc
+    if (t < n - 2) return rss_[r] / n * std::exp(1 + 2 * (t + 1) / (n - t - 2));  // e^AICc
     return not_a_number<T>;
   }
 
  private:
+  [[nodiscard]] Index responses() const { return fitted_.cols - 1; }
+
   [[nodiscard]] T centred(Index row, Index r) const {
     return weights_.y(r)[row] - weights_.centre(r);
   }
@@ -59,19 +61,20 @@ class Scores {
   /// Without row i its residual is rᵢ/(1 − Lᵢᵢ). Where that cancels, the row is really left out.
   [[nodiscard]] List<T> leave_one_out() const {
     constexpr T highest_leverage = T(0.999);
-    List<T> press(rss.size()), residuals(rss.size());
-    const auto dominates = [&](Index row) { return leverage[row] > highest_leverage; };
+    List<T> press(responses(), 0), residuals(responses());
+    const auto dominates = [&](Index row) { return leverage(row) > highest_leverage; };
     bool any = false;
     for (Index i = 0; i < training_.rows(); ++i) {
       any = any || dominates(i);
       for (Index r = 0; r < press.size() && weights_[i] > 0 && !dominates(i); ++r) {
-        press[r] += squared(i, r, (centred(i, r) - fitted_(i, r)) / (1 - leverage[i]));
+        press[r] += squared(i, r, (centred(i, r) - fitted_(i, r)) / (1 - leverage(i)));
       }
     }
     if (!any) return press;
-    const Job<T> job = smoother_.point_job({});
-    const SortedPoints<T>& points = training_.points();
-    StiffSolver<T> stiff(job);
+    const SortedProblem<T> problem = smoother_.sorted_problem({});
+    const Queries<T> queries = smoother_.points_as_queries();
+    const SortedPoints<T>& points = problem.points;
+    StiffSolver<T> stiff(problem, queries);
     for (Index i = 0; i < training_.rows(); ++i) {
       const Index row = points.order()[i];
       if (!dominates(row)) continue;
@@ -85,7 +88,10 @@ class Scores {
   const Smoother<T>& smoother_;
   const Weights<T>& weights_;
   const TrainingData<T>& training_;
-  Answers<T> fitted_;
+  Columns<T> fitted_;  ///< and then the leverage per unit of weight
+  T trace_ = 0;
+  T observations_ = 0;
+  List<T> rss_;
   Lazy<List<T>> press_;
 };
 

@@ -6,32 +6,29 @@
 
 #include <random>
 
-#include "lsq/local/scores.hpp"
+#include "lsq/detail/linalg/blas.hpp"
+#include "lsq/local/stats/scores.hpp"
 
 namespace lsq::detail::local {
 
 /// (MZ)ᵀ(MZ), for the `count` columns of Z that entry(row, column) gives.
 template <class T, class Entry>
-Answers<T> residual_gram(const Smoother<T>& smoother, Index count, Entry entry) {
-  const TrainingData<T>& training = smoother.weights().training;
+RowMatrix<T> residual_gram(const Smoother<T>& smoother, Index count, Entry entry) {
+  const TrainingData<T>& training = smoother.training();
   const Index n = training.rows();
-  Columns<T> z;
-  T* values = z.allocate(n, count);
+  const SharedMatrix<T> z = allocate<T>(n, count);
   for (Index j = 0; j < count; ++j) {
-    for (Index i = 0; i < n; ++i)
-      values[j * z.stride + i] = entry(i, j) / std::sqrt(training.weight(i));
+    for (Index i = 0; i < n; ++i) z(i, j) = entry(i, j) / std::sqrt(training.weight(i));
   }
-  Answers<T> residuals =
-      Smoother<T>(smoother, std::make_shared<Weights<T>>(training, Range{0, count}, z)).at_rows({});
+  SharedMatrix<T> residuals =
+      at_rows(*with_weights(smoother, training, Range{0, count}, Columns<T>(z)));
   for (Index j = 0; j < count; ++j) {
     for (Index i = 0; i < n; ++i)
       residuals(i, j) = (z(i, j) - residuals(i, j)) * std::sqrt(training.weight(i));
   }
-  const auto column = [&](Index j) { return Eigen::Map<const Vector<T>>(residuals.col(j), n); };
-  Answers<T> gram(count, count);
-  for (Index a = 0; a < count; ++a) {
-    for (Index b = 0; b <= a; ++b) gram(a, b) = gram(b, a) = column(a).dot(column(b));
-  }
+  residuals.rows = round_up(n, max_lanes);  // padded with zeros
+  RowMatrix<T> gram(count, round_up(count, max_lanes));
+  gemm<T>(residuals, residuals, {gram.data(), count, count, gram.cols()});
   return gram;
 }
 
@@ -39,14 +36,17 @@ Answers<T> residual_gram(const Smoother<T>& smoother, Index count, Entry entry) 
 template <class T>
 T exact_band_freedom(const Smoother<T>& smoother, T delta1, Index count) {
   constexpr T nearly_all = T(0.998);
-  const Vector<T> leverage = Scores<T>(smoother).leverage;
-  const Array<Keyed<T>> order = sorted(leverage.data(), leverage.size());
-  const Answers<T> gram =
+  const Scores<T> scores(smoother);
+  List<T> leverage(smoother.training().rows());
+  for (Index i = 0; i < leverage.size(); ++i) leverage[i] = scores.leverage(i);
+  const List<Keyed<T>> order = sorted(leverage.data(), leverage.size());
+  const RowMatrix<T> gram =
       residual_gram(smoother, count, [&](Index i, Index j) { return T(i == order[j].index); });
-  T trace = 0;
-  for (Index j = 0; j < count; ++j) trace += gram(j, j);
+  T trace = 0, squares = 0;
+  for (Index j = 0; j < count; ++j)
+    trace += gram(j, j), squares += dot(gram.row(j), gram.row(j), count);
   if (count < leverage.size() && trace < nearly_all * delta1) return not_a_number<T>;
-  return trace * trace / gram.values.squaredNorm();
+  return trace * trace / squares;
 }
 
 /// ν from vectors of random signs, the same in every run. For two of them, u = Mz and v = Mz′,
@@ -54,7 +54,7 @@ T exact_band_freedom(const Smoother<T>& smoother, T delta1, Index count) {
 template <class T>
 T sampled_band_freedom(const Smoother<T>& smoother, Index probes) {
   std::mt19937 bits(static_cast<unsigned>(probes));
-  const Answers<T> gram = residual_gram(smoother, probes, [&](Index /*row*/, Index /*column*/) {
+  const RowMatrix<T> gram = residual_gram(smoother, probes, [&](Index /*row*/, Index /*column*/) {
     return T(bits() % 2 == 0 ? 1 : -1);
   });
   T lengths = 0, overlaps = 0;

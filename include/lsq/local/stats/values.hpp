@@ -1,0 +1,92 @@
+// The results of a local fit at its queries, in the user's units and row order.
+#pragma once
+
+#include "lsq/local/fit_state.hpp"
+#include "lsq/local/input.hpp"
+
+namespace lsq::detail::local {
+
+/// Rows of x as the records of queries.
+template <class T>
+Columns<T> records_of(const LocalFitState<T>& fit, const InputView<T>& x, const Request& request) {
+  const LocalPolynomial<T>& model = fit.training.model;
+  const bool slopes = request.target == Request::Target::derivative;
+  if (slopes) require_within("predictor", request.predictor, 0, model.predictors - 1);
+  require_predictors(x, model.predictors);
+  if (model.polynomial) return view_or_copy(x);
+  return with_design(fit.basis, model.centring, model.columns, view_or_copy(x),
+                     slopes ? request.predictor : no_predictor);
+}
+
+/// Has ask(smoother, records, part) fill `out` for each smoother, at the rows of x or, where that
+/// is null, at every row that was given. `out` has a column for each target and response.
+template <class T, class Ask>
+void ask_smoothers(const LocalFitState<T>& fit, const InputView<T>* x, const Request& request,
+                   MatrixView<T> out, const Ask& ask) {
+  const TrainingData<T>& training = fit.training;
+  const auto ask_each = [&](const Columns<T>* records, MatrixView<T> to) {
+    const Index parts = fit.smoothers.count();
+    for (Index r = 0; r < parts; ++r)
+      ask(fit.smoothers[r], records, {to.col(r), to.rows, to.cols / parts, to.stride * parts});
+  };
+  if (x != nullptr) {
+    const Columns<T> records = records_of(fit, *x, request);
+    return ask_each(&records, out);
+  }
+  if (training.given_rows.empty()) return ask_each(nullptr, out);
+  if (fit.smoothers.plain->problem(request).is_smooth()) return ask_each(&training.given_x, out);
+  // The kept rows are sorted already, so only the others go as queries.
+  const List<Index> others = training.left_out_rows();
+  const Columns<T> records = gather_rows(training.given_x, others);
+  for (const bool kept : {true, false}) {
+    const List<Index>& places = kept ? training.given_rows : others;
+    const SharedMatrix<T> part = allocate<T>(places.size(), out.cols);
+    ask_each(kept ? nullptr : &records, part);
+    scatter_rows<T>(part, places, out);
+  }
+}
+
+/// The smoother's values, with the centres of the responses put back.
+template <class T>
+LSQ_NOINLINE void smoothed_values(const Smoother<T>& smoother, const Request& request,
+                                  const Columns<T>* records, MatrixView<T> out) {
+  using P = BaselinePack<T>;
+  if (out.rows == 0) return;
+  answer(smoother, request, records, out);
+  const TrainingData<T>& training = smoother.training();
+  const TargetRows<T> targets{training.model, request,
+                              records != nullptr ? *records : training.records};
+  const Index k = smoother.weights().responses.size();
+  for (Index column = 0; column < out.cols; ++column) {
+    const T centre = smoother.weights().centre(column % k),
+            same = centre * targets.constant_share(0, column / k);
+    T* value = out.col(column);
+    Index q = 0;
+    for (; training.model.polynomial && q + P::size <= out.rows; q += P::size)
+      (P::load(value + q) + same).store(value + q);
+    for (; q < out.rows; ++q) value[q] += centre * targets.constant_share(q, column / k);
+  }
+}
+
+template <class T>
+void local_values(const LocalFitState<T>& fit, const InputView<T>* x, Request request,
+                  MatrixView<T> out) {
+  ask_smoothers(fit, x, request, out,
+                [&](const Smoother<T>& smoother, const Columns<T>* records, MatrixView<T> part) {
+                  smoothed_values(smoother, request, records, part);
+                });
+}
+LSQ_ENTRY_POINT(local_values<double>);
+
+template <class T>
+Index local_rank(const LocalFitState<T>& fit, const InputView<T>& point) {
+  const Columns<T> record = records_of(fit, point, {});
+  if (!fit.training.can_answer(record, 0)) return 0;
+  List<T> radius;
+  const SortedProblem<T> problem = fit.smoothers[0].sorted_problem({});
+  const Queries<T> query = fit.smoothers[0].queries(record, radius);
+  return StiffSolver<T>(problem, query).rank(0);
+}
+LSQ_ENTRY_POINT(local_rank<double>);
+
+}  // namespace lsq::detail::local
