@@ -26,6 +26,22 @@ target_include_directories(lsq INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
+# lsq::compiled is built in the user's own build, with their compiler, so the package repeats this.
+set(compiled_target [[
+if(NOT TARGET lsq::compiled)
+  file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/lsq_compiled.cpp CONTENT "#include <lsq/src.hpp>\n")
+  add_library(lsq_compiled STATIC EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/lsq_compiled.cpp)
+  add_library(lsq::compiled ALIAS lsq_compiled)
+  set_target_properties(lsq_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(lsq_compiled PUBLIC lsq::lsq)
+  target_compile_definitions(lsq_compiled PUBLIC LSQ_COMPILED)
+  if(NOT MSVC) # which refuses /O2 beside the checks of a Debug build
+    target_compile_options(lsq_compiled PRIVATE -O2)
+  endif()
+endif()
+]])
+cmake_language(EVAL CODE "${compiled_target}")
+
 if(LSQ_INSTALL)
   include(CMakePackageConfigHelpers)
   set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/lsq)
@@ -35,7 +51,7 @@ if(NOT TARGET Eigen3::Eigen)
   find_dependency(Eigen3 NO_MODULE)
 endif()
 include("${CMAKE_CURRENT_LIST_DIR}/lsqTargets.cmake")
-]])
+@compiled_target@]])
   write_basic_package_version_file(lsqConfigVersion.cmake
     COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
   install(TARGETS lsq EXPORT lsqTargets)

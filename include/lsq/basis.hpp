@@ -3,6 +3,7 @@
 
 #include "lsq/detail/push_macros.inc"
 
+#include "lsq/basis/any_basis.hpp"
 #include "lsq/basis/bspline.hpp"
 #include "lsq/basis/chebyshev.hpp"
 #include "lsq/basis/concat.hpp"

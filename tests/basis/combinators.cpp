@@ -55,18 +55,19 @@ TEST_CASE("on_columns takes a list that is made at run time") {
 }
 
 TEST_CASE("Combinators pass on just the extras that their parts have") {
-  using lsq::detail::is_thread_safe;
-  using Safe = decltype(tensor(lsq::linear(), on_columns({0, 1}, lsq::linear())) + lsq::linear());
-  STATIC_REQUIRE(is_thread_safe<Safe>);
+  const auto safe = tensor(lsq::linear(), on_columns({0, 1}, lsq::linear())) + lsq::linear();
+  using Safe = std::remove_const_t<decltype(safe)>;
+  CHECK(lsq::detail::traits_of<double>(safe).thread_safe);
   STATIC_REQUIRE(lsq::DifferentiableBasis<Safe, long double>);
   STATIC_REQUIRE(lsq::detail::static_size<Safe>(3) == 15);
   STATIC_REQUIRE(lsq::detail::static_size<Safe>(Eigen::Dynamic) == Eigen::Dynamic);
 
-  using Plain = decltype(no_intercept(lsq::linear() + tensor(on_columns({0}, Cube{}), Cube{})));
+  const auto plain = no_intercept(lsq::linear() + tensor(on_columns({0}, Cube{}), Cube{}));
+  using Plain = std::remove_const_t<decltype(plain)>;
   STATIC_REQUIRE(lsq::Basis<Plain>);
   STATIC_REQUIRE(!lsq::Basis<Plain, long double>);
   STATIC_REQUIRE(!lsq::DifferentiableBasis<Plain>);
-  STATIC_REQUIRE(!is_thread_safe<Plain>);
+  CHECK(!lsq::detail::traits_of<double>(plain).thread_safe);
   STATIC_REQUIRE(lsq::BandedBasis<decltype(on_columns({0}, test::cubic()))>);
 }
 

@@ -1,7 +1,7 @@
 // What a basis needs that is made from other columns: ways to ask for them, and room to hold them.
 #pragma once
 
-#include "lsq/basis/concept.hpp"
+#include "lsq/basis/traits.hpp"
 #include "lsq/detail/buffer.hpp"
 #include "lsq/detail/simd/dispatch.hpp"
 

@@ -1,7 +1,7 @@
 // Two bases side by side.
 #pragma once
 
-#include "lsq/basis/no_intercept.hpp"
+#include "lsq/basis/any_basis.hpp"
 
 namespace lsq {
 
@@ -9,7 +9,6 @@ namespace lsq {
 template <class A, class B>
 class Concat {
  public:
-  static constexpr bool thread_safe = detail::is_thread_safe<A> && detail::is_thread_safe<B>;
   static constexpr bool has_constant = detail::has_constant<A>() || detail::has_constant<B>();
 
   Concat(A a, B b) : a_(std::move(a)), b_(std::move(b)) {}
@@ -25,8 +24,8 @@ class Concat {
 
   [[nodiscard]] Index unit_sum(Index d) const { return detail::unit_sum(a_, d); }
   [[nodiscard]] Index constant_column(Index d) const {
-    return detail::has_constant<A>() ? detail::constant_column(a_, d)
-                                     : split(d) + detail::constant_column(b_, d);
+    return detail::spans_constant(a_) ? detail::constant_column(a_, d)
+                                      : split(d) + detail::constant_column(b_, d);
   }
 
   template <class T>
@@ -55,6 +54,12 @@ class Concat {
     return names;
   }
 
+  template <class T>
+  [[nodiscard]] detail::BasisTraits traits() const {
+    return detail::joint_traits<T>(a_, b_,
+                                   detail::spans_constant(a_) || detail::spans_constant(b_));
+  }
+
  private:
   [[nodiscard]] Index split(Index d) const { return detail::checked_size(a_, d); }
 
@@ -73,14 +78,21 @@ namespace detail {
 
 /// B as it stands beside A: where both have the constant, B loses it.
 template <class A, class B>
-using Beside = std::conditional_t<has_constant<A>() && has_constant<B>(), NoIntercept<B>, B>;
+using Beside = std::conditional_t<
+    !has_constant<A>() || !has_constant<B>(), B,
+    std::conditional_t<holds_any_basis<A> || holds_any_basis<B>, AnyBasis, NoIntercept<B>>>;
 
 }  // namespace detail
 
 /// The columns of a and then those of b, with the constant once.
 template <detail::SomeBasis A, detail::SomeBasis B>
 [[nodiscard]] Concat<A, detail::Beside<A, B>> concat(A a, B b) {
-  return {std::move(a), detail::Beside<A, B>(std::move(b))};
+  using Second = detail::Beside<A, B>;
+  if constexpr (std::same_as<Second, AnyBasis> && detail::has_constant<B>()) {
+    if (detail::spans_constant(a) && detail::spans_constant(b))
+      return {std::move(a), no_intercept(std::move(b))};
+  }
+  return {std::move(a), Second(std::move(b))};
 }
 
 template <detail::SomeBasis A, detail::SomeBasis B>

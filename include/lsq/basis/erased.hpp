@@ -42,7 +42,6 @@ class BasisRef {
   [[nodiscard]] BasisStructure structure(Index predictors) const {
     BasisStructure structure = calls_->structure(basis_, predictors);
     structure.has_constant = traits_.has_constant;
-
     return structure;
   }
 

@@ -23,12 +23,12 @@ Index constant_column(const B& basis, Index d) {
 template <class B>
 class NoIntercept {
  public:
-  static constexpr bool thread_safe = detail::is_thread_safe<B>;
-
   explicit NoIntercept(B basis) : basis_(std::move(basis)) {
     static_assert(detail::has_constant<B>(),
                   "lsq: no_intercept() needs a basis that has a constant. If the first column of "
                   "your own basis is 1, give it `Index unit_sum(Index d) const { return 1; }`.");
+    if (!detail::spans_constant(basis_))
+      detail::fail("no_intercept() needs a basis that has a constant");
   }
 
   [[nodiscard]] Index size(Index d) const { return detail::checked_size(basis_, d) - 1; }
@@ -63,6 +63,13 @@ class NoIntercept {
     std::vector<std::string> names = detail::term_names(basis_, predictors);
     names.erase(names.begin() + detail::constant_column(basis_, std::ssize(predictors)));
     return names;
+  }
+
+  template <class T>
+  [[nodiscard]] detail::BasisTraits traits() const {
+    detail::BasisTraits traits = detail::traits_of<T>(basis_);
+    traits.has_constant = false;
+    return traits;
   }
 
  private:

@@ -9,7 +9,6 @@ namespace lsq {
 template <class B, int Count = Eigen::Dynamic>
 class OnColumns {
  public:
-  static constexpr bool thread_safe = detail::is_thread_safe<B>;
   static constexpr bool has_constant = detail::has_constant<B>();
 
   OnColumns(std::span<const Index> columns, B basis)
@@ -81,6 +80,11 @@ class OnColumns {
     std::vector<std::string> chosen;
     for (const Index column : columns_) chosen.push_back(predictors.begin()[column]);
     return detail::term_names(basis_, chosen);
+  }
+
+  template <class T>
+  [[nodiscard]] detail::BasisTraits traits() const {
+    return detail::traits_of<T>(basis_);
   }
 
  private:

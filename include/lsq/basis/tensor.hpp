@@ -9,7 +9,6 @@ namespace lsq {
 template <class A, class B>
 class Tensor {
  public:
-  static constexpr bool thread_safe = detail::is_thread_safe<A> && detail::is_thread_safe<B>;
   static constexpr bool has_constant = detail::has_constant<A>() && detail::has_constant<B>();
 
   Tensor(A a, B b) : a_(std::move(a)), b_(std::move(b)) {}
@@ -80,6 +79,12 @@ class Tensor {
       }
     }
     return names;
+  }
+
+  template <class T>
+  [[nodiscard]] detail::BasisTraits traits() const {
+    return detail::joint_traits<T>(a_, b_,
+                                   detail::spans_constant(a_) && detail::spans_constant(b_));
   }
 
  private:

@@ -20,6 +20,19 @@ BasisTraits traits_of(const B& basis) {
   }
 }
 
+template <class B>
+bool spans_constant(const B& basis) {
+  return traits_of<double>(basis).has_constant;
+}
+
+/// Of a basis that is made from two others.
+template <class T, class A, class B>
+BasisTraits joint_traits(const A& a, const B& b, bool has_constant) {
+  const BasisTraits first = traits_of<T>(a), second = traits_of<T>(b);
+  return {has_constant, first.differentiable && second.differentiable,
+          first.thread_safe && second.thread_safe};
+}
+
 template <class B, class T>
 void require_derivative(const BasisTraits& traits) {
   static_assert(DifferentiableBasis<B, T>,
