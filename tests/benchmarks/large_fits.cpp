@@ -21,7 +21,7 @@ void measure(const char* name, const auto& call) {
 int main() {
   const Eigen::MatrixXd X = Eigen::MatrixXd::Random(1'000'000, 8);
   const Eigen::VectorXd x = X.col(0), y = X.col(1) + Eigen::VectorXd::Random(X.rows());
-  const auto spline = lsq::bspline(lsq::uniform_knots(x, 50));
+  const auto spline = lsq::bspline(3, lsq::uniform_knots(3, 50, x));
   measure("ols", [&] { return lsq::ols(X, y).coefficients()[0]; });
   measure("polynomial", [&] { return lsq::ols(lsq::polynomial(3), x, y).predict(x)[0]; });
   measure("spline", [&] { return lsq::ols(spline, x, y).coefficients()[0]; });

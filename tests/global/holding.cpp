@@ -75,14 +75,14 @@ TEST_CASE("AnyBasis keeps what its basis declares") {
   CHECK(error(lsq::lwr(basis, epoch, data.y, 0.3).predict(1.7e9 + 0.5), 1.75) < 1e-12);
   CHECK(basis.names({"t"}) == lsq::polynomial(2).names({"t"}));
 
-  basis = lsq::bspline(lsq::uniform_knots(data.x, 3));
+  basis = lsq::bspline(3, lsq::uniform_knots(3, 3, data.x));
   CHECK(basis.band() == 4);
   CHECK(error(lsq::ols(basis, data.x, data.y).predict(0.5), 1.75) < 1e-14);
 
   basis = lsq::functions([](double t) { return t; });
   CHECK(
       fails_with("no derivative", [&] { return lsq::ols(basis, data.x, data.y).derivative(0.5); }));
-  CHECK(fails_with("has a constant", [&] { return lsq::no_intercept(basis); }));
+  CHECK(fails_with("has a constant", [&] { return no_intercept(lsq::AnyBasis(lsq::identity())); }));
 }
 
 TEST_CASE("A sum with an AnyBasis has the constant once") {

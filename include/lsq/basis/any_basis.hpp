@@ -7,6 +7,21 @@
 
 namespace lsq {
 
+class AnyBasis;
+
+namespace detail {
+
+/// Basis<B> would ask whether B can be copied, which for a combinator of an AnyBasis leads back
+/// here.
+template <class B>
+concept HoldableBasis =
+    !std::same_as<B, AnyBasis> && requires(const B& basis, ConstRows<> x, Rows<> out) {
+  basis.size(Index{});
+  basis.evaluate(x, out);
+};
+
+}  // namespace detail
+
 /// Holds any basis for double, with all that it declares: its terms, band, derivative and names.
 /// It is empty until one is assigned, and using it then is an Error. Copies share the basis.
 class AnyBasis {
@@ -15,9 +30,8 @@ class AnyBasis {
  public:
   AnyBasis() = default;
 
-  template <class B>
-  requires(!std::same_as<B, AnyBasis>) && detail::SomeBasis<B>&& Basis<B> AnyBasis(B basis)
-      : basis_(std::make_shared<const Typed<B>>(std::move(basis))) {}
+  template <detail::HoldableBasis B>
+  AnyBasis(B basis) : basis_(std::make_shared<const Typed<B>>(std::move(basis))) {}
 
   [[nodiscard]] explicit operator bool() const { return basis_ != nullptr; }
 

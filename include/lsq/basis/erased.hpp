@@ -35,9 +35,10 @@ class BasisRef {
   using In = MatrixView<const T>;
   using Out = MatrixView<T>;
 
-  template <Basis<T> B>
-  explicit BasisRef(const B& basis)
-      : basis_(&basis), calls_(&calls_of<B>), traits_(traits_of<T>(basis)) {}
+  template <class B>
+  requires(!std::same_as<B, BasisRef>) && Basis<B, T> explicit BasisRef(const B& basis)
+      : basis_(&basis),
+  calls_(&calls_of<B>), traits_(traits_of<T>(basis)) {}
 
   [[nodiscard]] BasisStructure structure(Index predictors) const {
     BasisStructure structure = calls_->structure(basis_, predictors);
