@@ -75,6 +75,35 @@ class Channel {
   int size_ = 1;
 };
 
+/// A binomial tree merges the sums into rank 0, in the order of the ranks. All get them, packed.
+template <class T>
+Scratch<std::byte> sums_of_all_ranks(const Channel& channel, const StreamRef<T>& stream) {
+  using Sums = RunningSums<T>;
+  const DesignStructure structure = stream.unpacked_structure();
+  const Design<T> design{stream.basis, structure};
+  Sums all = stream.all_sums(design);
+  Scratch<std::byte> bytes;
+  bool same_basis = true;
+  for (int gap = 1; gap < channel.size() && channel.rank() % gap == 0; gap *= 2) {
+    if (channel.rank() % (2 * gap) != 0) {
+      Packing::pack(all, bytes);
+      channel.send(channel.rank() - gap, bytes);
+    } else if (channel.rank() + gap < channel.size()) {
+      channel.receive(channel.rank() + gap, bytes);
+      auto theirs = Packing::unpack<Sums>(bytes);
+      same_basis = same_basis && theirs.has_basis(design);
+      all.merge(structure, theirs);
+    }
+  }
+  Packing::pack(all, bytes);
+  channel.broadcast(bytes);
+  same_basis = same_basis && Packing::unpack<Sums>(bytes).has_basis(design);
+  if (!channel.agree_on(same_basis ? 0 : channel.rank() + 1) || !same_basis) {
+    fail("all ranks must have the same basis");
+  }
+  return bytes;
+}
+
 }  // namespace detail
 
 /// Gives each rank's accumulator the rows of all, the same to the last bit. Every rank must call
@@ -83,40 +112,18 @@ template <class B, class Scalar, int Responses, int Predictors>
 void all_reduce(Accumulator<B, Scalar, Responses, Predictors>& accumulator, MPI_Comm comm) {
   const detail::Channel channel(comm);
   using T = detail::Working<Scalar>;
-  using Sums = detail::RunningSums<T>;
+  using Access = detail::AccumulatorAccess;
   const detail::StreamRef<T> stream = detail::FitAccess::erased(accumulator);
-  const detail::DesignStructure structure = stream.unpacked_structure();
-  const detail::Design<T> design{stream.basis, structure};
-  for (const Index number :
-       {structure.predictors, structure.responses, structure.coefficients, structure.band,
-        structure.factors.size(), structure.variables.size(), Index{sizeof(Scalar)}}) {
-    if (!channel.agree_on(number)) {
-      detail::fail("all ranks must have the same basis, predictors and responses");
-    }
+  if (!channel.agree_on(stream.unpacked_structure().signature()) ||
+      !channel.agree_on(sizeof(Scalar))) {
+    detail::fail("all ranks must have the same basis, predictors and responses");
   }
-
-  // A binomial tree merges the sums into rank 0, in the order of the ranks.
-  Sums all = stream.all_sums(design);
-  detail::Scratch<std::byte> bytes;
-  bool same_basis = true;
-  for (int gap = 1; gap < channel.size() && channel.rank() % gap == 0; gap *= 2) {
-    if (channel.rank() % (2 * gap) != 0) {
-      detail::Packing::pack(all, bytes);
-      channel.send(channel.rank() - gap, bytes);
-    } else if (channel.rank() + gap < channel.size()) {
-      channel.receive(channel.rank() + gap, bytes);
-      auto theirs = detail::Packing::unpack<Sums>(bytes);
-      same_basis = same_basis && theirs.has_basis(design);
-      all.merge(structure, theirs);
-    }
-  }
-  detail::Packing::pack(all, bytes);
-  channel.broadcast(bytes);
-  same_basis = same_basis && detail::Packing::unpack<Sums>(bytes).has_basis(design);
-  if (!channel.agree_on(same_basis ? 0 : channel.rank() + 1) || !same_basis) {
-    detail::fail("all ranks must have the same basis");
-  }
-  detail::AccumulatorAccess::replace(accumulator, bytes);
+  const bool fades = Access::fades(accumulator),
+             any_fades = !channel.agree_on(fades ? 1 : 0) || fades;
+  const detail::Scratch<std::byte> sums = detail::sums_of_all_ranks(channel, stream);
+  Access::replace(accumulator, sums,
+                  any_fades ? detail::sums_of_all_ranks(channel, Access::twice_faded(accumulator))
+                            : detail::Scratch<std::byte>());
 }
 
 }  // namespace lsq

@@ -35,7 +35,7 @@ std::optional<FitState<T>> solve_plain(const Model<T>& model, const Dataset<T>& 
     next = assess(model, sums, factor, estimate);
   }
   if (next != NextStep::accept) return {};
-  return fit_state(model, sums, factor, estimate);
+  return fit_state(model, std::move(sums), factor, estimate);
 }
 
 /// Where the error is too large, the rank is in doubt or a value is bad, the same steps run again
@@ -49,7 +49,13 @@ void least_squares(const BasisRef<T>& basis, const Dataset<T>& data, const Setti
   const Model<T> model{{basis, structure}, settings};
 
   std::optional<FitState<T>> state = solve_plain(model, data);
-  if (!state) state = solve_extended(model, accumulate_extended<T>(model, data, 0, data.rows()));
+  if (!state) state = solve_extended(model, data);
+  if (const Index rank = state->rank;
+      state->has_aliased() && !settings.penalised() && has_uneven_weights(data)) {
+    state.reset();  // frees the workspace
+    state = solve_at_unweighted_rank(model, data, rank);
+  }
+  state->skipped = skipped_rows(data, state->observations);
   Packing::pack(*state, fit);
 }
 LSQ_ENTRY_POINT(least_squares<double>);

@@ -196,11 +196,13 @@ TEST_CASE("A column that was left out may overflow at a query") {
     CHECK(error(fit.predict(queries), vec({mean, mean, nan})) < 1e-15);
     CHECK(error(fit.derivative(queries), vec({0, 0, nan}), 1) < 1e-15);
     const double upper = mean + 2.570581835636314 * std::sqrt(7.0 / 9);  // R's qt(0.975, 5)
-    CHECK(error(fit.confidence_band(queries).upper, vec({upper, upper, nan})) < 1e-13);
+    CHECK(error(fit.confidence_band(vec({1e-150, 5, 1e200, nan})).upper,
+                vec({upper, nan, nan, nan})) < 1e-13);
   }
   const VectorXd two = vec({0, 0, 0, 0.001, 0.001, 0.001}), far = vec({100});
-  CHECK(error(lsq::ols(lsq::polynomial(60), two, y).confidence_band(far).upper,
-              lsq::ols(lsq::linear(), two, y).confidence_band(far).upper) < 1e-12);
+  const auto band = lsq::ols(lsq::polynomial(60), two, y).confidence_band(far);
+  CHECK(error(band.value, lsq::ols(lsq::linear(), two, y).predict(far)) < 1e-12);
+  CHECK(std::isnan(band.upper[0]));
 }
 
 TEST_CASE("Every form of input gives the same fit") {

@@ -144,10 +144,13 @@ TEST_CASE("Each rolling window is the batch fit of its rows") {
         REQUIRE(all.row(last).array().isNaN().all());
         continue;
       }
-      const MatrixXd want = lsq::wls(basis, x.middleRows(first, window),
-                                     y.middleRows(first, window), w.segment(first, window))
-                                .coefficients();
-      worst = std::max(worst, overall_error(all.row(last).transpose(), want.reshaped()));
+      const auto batch = lsq::wls(basis, x.middleRows(first, window), y.middleRows(first, window),
+                                  w.segment(first, window));
+      const VectorXd want = batch.coefficients().reshaped();
+      VectorXd got = all.row(last);
+      for (const Index j : batch.aliased()) REQUIRE(std::isnan(got[j]));
+      if (!batch.aliased().empty()) got = got.array().isNaN().select(want, got);
+      worst = std::max(worst, overall_error(got, want));
     }
     CHECK(worst < 1e-11);
   };

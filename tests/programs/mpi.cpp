@@ -34,15 +34,42 @@ VectorXd sharded(const B& basis, const MatrixXd& x, const VectorXd& y, int empty
 }
 
 template <class B>
-void check_refusal(const B& basis, const std::string& what) {
-  lsq::Accumulator accumulator(basis, 1);
-  accumulator.add_one(0.3, 1);
+void check_refusal(const B& basis, const std::string& what, Index predictors = 1,
+                   MPI_Comm comm = MPI_COMM_WORLD) {
+  lsq::Accumulator accumulator(basis, predictors);
+  accumulator.add_one(VectorXd::Constant(predictors, 0.3), 1);
   try {
-    lsq::all_reduce(accumulator, MPI_COMM_WORLD);
+    lsq::all_reduce(accumulator, comm);
     check(false, what);
   } catch (const lsq::Error&) {
     check(accumulator.observations() == 1, what);
   }
+}
+
+void check_intercommunicator() {
+  MPI_Comm half = MPI_COMM_NULL, between = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &between);
+  check_refusal(lsq::polynomial(1), "an intercommunicator", 1, between);
+  MPI_Comm_free(&between);
+  MPI_Comm_free(&half);
+}
+
+/// Only rank 1 forgets, and the result is that of merging in one process.
+void check_forgetting() {
+  lsq::Accumulator mine(lsq::polynomial(1), 1), all = mine;
+  for (int r = 0; r < ranks; ++r) {
+    test::Random random(static_cast<std::uint64_t>(r));
+    const VectorXd x = random.normal(20), y = random.normal(20);
+    lsq::Accumulator shard(lsq::polynomial(1), 1);
+    shard.add(x, y);
+    if (r == 1) shard.forget(0.5);
+    if (r == rank) mine = shard;
+    all.merge(shard);
+  }
+  lsq::all_reduce(mine, MPI_COMM_WORLD);
+  check(test::error(mine.solve().standard_errors(), all.solve().standard_errors()) < 1e-12,
+        "forgetting");
 }
 
 }  // namespace
@@ -77,6 +104,9 @@ int main(int argc, char** argv) {
   }
   check_refusal(lsq::polynomial(rank == 1 ? 2 : 1), "different degrees");
   check_refusal(lsq::bspline(1, {0, 0, rank == 1 ? 0.4 : 0.5, 1, 1}), "different knots");
+  check_refusal(lsq::on_columns({rank == 1 ? 1 : 0}, lsq::linear()), "different columns", 2);
+  check_intercommunicator();
+  check_forgetting();
 
   MPI_Finalize();
   return failures > 0 ? 1 : 0;

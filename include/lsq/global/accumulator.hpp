@@ -15,10 +15,15 @@ inline constexpr std::integral_constant<int, D> predictors{};
 namespace detail {
 
 struct AccumulatorAccess {
+  static bool fades(const auto& accumulator) { return accumulator.fades(); }
+  static auto twice_faded(const auto& accumulator) { return accumulator.twice_faded(); }
+
   /// Replaces all rows by those of packed sums.
-  static void replace(auto& accumulator, const Bytes& sums) {
+  static void replace(auto& accumulator, const Bytes& sums, const Bytes& twice_faded) {
     accumulator.sums_.clear();
     accumulator.sums_.append({sums.bytes(), sums.byte_count()});
+    accumulator.twice_faded_.clear();
+    accumulator.twice_faded_.append({twice_faded.bytes(), twice_faded.byte_count()});
     accumulator.pending_ = {};
   }
 };
@@ -32,6 +37,7 @@ template <class B, std::floating_point Scalar = double, int Responses = 1,
 class Accumulator {
   using T = detail::Working<Scalar>;
   using Pending = detail::PendingRows<T>;
+  static constexpr Index half = Pending::capacity / 2;
   static constexpr detail::Footprint footprint =
       detail::footprint_of<B>(std::max(Predictors, 1), Responses);
 
@@ -56,6 +62,7 @@ class Accumulator {
     calls_basis_ = detail::Packing::unpack<detail::DesignStructure>(structure_).evaluates();
     pending_values_.resize(Pending::capacity * (d + k + 1));
     sums_.reserve(actual_footprint().template sums_bytes<T>());
+    twice_faded_.reserve(actual_footprint().template sums_bytes<T>());
     spare_ = detail::SpareMemory(bytes_to_lend());
   }
 
@@ -97,16 +104,18 @@ class Accumulator {
     if (detail::is_nan(factor) || factor <= 0 || factor > 1) {
       detail::fail("the factor of forget is ", factor, ", but must be above 0 and at most 1");
     }
+    if (factor == 1) return;
+    if (!fades()) start_fading();
     constexpr T faint = T(1e-6);  // pending weights fade no further, so they cannot underflow
     if (pending_.decay * factor < faint) return flush(factor);
-    pending_.decay *= factor;
-    pending_.observations *= factor;
-    pending_.log_weights *= factor;
-    detail::scal(pending_weights(), factor, pending_.count);
+    pending_.fade(factor, pending_weights());
+    detail::scal(pending_weights() + half, factor * factor, pending_.count);
   }
 
   /// Adds the rows of an accumulator with the same basis.
   void merge(const Accumulator& other) {
+    if (fades() || other.fades())
+      detail::merge_streams(twice_faded(), other.twice_faded(), twice_faded_);
     detail::merge_streams(erased(), other.erased(), sums_);
     pending_ = {};
   }
@@ -115,7 +124,10 @@ class Accumulator {
   [[nodiscard]] Result solve() const {
     auto fit = detail::FitAccess::with_basis<Result>(*basis_);
     detail::FitAccess::lend(fit, spare_.lend());
-    in_workspace([&] { detail::solve_stream(erased(), detail::FitAccess::bytes(fit)); });
+    in_workspace([&] {
+      detail::solve_stream(erased(), fades(), detail::FitAccess::bytes(fit));
+      if (fades()) detail::add_faded_variance(twice_faded(), detail::FitAccess::bytes(fit));
+    });
     return fit;
   }
 
@@ -151,6 +163,21 @@ class Accumulator {
             pending_values_.data()};
   }
 
+  /// From the first `forget` on, a second stream takes the same rows and fades by the square of
+  /// each factor. Its pending rows lie in the second half of the room.
+  [[nodiscard]] bool fades() const { return !twice_faded_.empty(); }
+  void start_fading() {
+    flush(1);
+    twice_faded_.append({sums_.data(), sums_.byte_count()});
+  }
+  [[nodiscard]] detail::StreamRef<T> twice_faded() const {
+    if (!fades()) return erased();
+    Pending pending = pending_;
+    pending.decay *= pending.decay;
+    return {detail::BasisRef<T>(*basis_), settings(), structure_, twice_faded_, pending,
+            pending_values_.data() + half};
+  }
+
   /// The size that the type leaves open, where it is small enough to be kept off the heap.
   [[nodiscard]] detail::Footprint actual_footprint() const {
     constexpr Index most = detail::max_fixed_size;
@@ -174,6 +201,7 @@ class Accumulator {
 
   void advance(T factor, const detail::Dataset<T>& data) {
     detail::advance_stream(erased(), factor, data, sums_);
+    if (fades()) detail::advance_stream(twice_faded(), factor * factor, data, twice_faded_);
     pending_ = {};
   }
   void flush(T factor) {
@@ -182,7 +210,7 @@ class Accumulator {
 
   void add_row(const detail::Dataset<T>& data) {
     require_shape(data);
-    if (pending_.count == Pending::capacity) flush(1);
+    if (pending_.count == (fades() ? half : Pending::capacity)) flush(1);
     T* row = &pending_values_[pending_.count];
     data.read(0, 1, row, Pending::capacity);
     const T weight = pending_weights()[pending_.count];
@@ -192,7 +220,13 @@ class Accumulator {
       bool counts = false;
       in_workspace(
           [&] { counts = detail::check_row(erased(), data.on(row, 1, Pending::capacity)); });
-      if (!counts) return;
+      if (!counts) {
+        pending_.skipped += detail::is_nan(sum) ? 1 : 0;
+        return;
+      }
+    }
+    for (Index c = 0; c < data.inputs() && fades(); ++c) {
+      row[c * Pending::capacity + half] = row[c * Pending::capacity];
     }
     ++pending_.count;
     ++pending_.observations;
@@ -209,6 +243,7 @@ class Accumulator {
   bool calls_basis_ = false;
   Packed<footprint.structure_bytes()> structure_;
   Packed<footprint.sums_bytes<T>()> sums_;
+  Packed<footprint.sums_bytes<T>()> twice_faded_;
   Pending pending_;
   detail::Buffer<T, Pending::capacity*(footprint.predictors + footprint.responses + 1)>
       pending_values_;

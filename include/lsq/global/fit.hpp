@@ -83,7 +83,7 @@ class Fit {
   [[nodiscard]] const B& basis() const { return *basis_; }
 
   /// θ, in the basis that the user named. That of an aliased column is 0.
-  [[nodiscard]] Theta coefficients() const { return by_term<Theta>(state().coefficients); }
+  [[nodiscard]] Theta coefficients() const { return in_range<Theta>(state().coefficients); }
 
   template <Data X>
   [[nodiscard]] Values predict(const X& x) const {
@@ -182,20 +182,23 @@ class Fit {
   }
 
   [[nodiscard]] Coefficients standard_errors() const {
-    return by_term(detail::standard_errors_of(state()));
+    return in_range(detail::standard_errors_of(state()));
   }
   [[nodiscard]] Coefficients t_values() const { return by_term(detail::t_values_of(state())); }
 
   /// Two-sided.
   [[nodiscard]] Coefficients p_values() const {
-    detail::Scratch<T> values = detail::t_values_of(state());
-    const double dof = t_dof();
-    for (T& value : values) value = detail::t_tails(static_cast<double>(value), dof);
+    const detail::FitState<T> fit = state();
+    const Inference inference(fit, 0);
+    detail::Scratch<T> values = detail::t_values_of(fit);
+    for (Index i = 0; i < values.size(); ++i) {
+      values[i] = inference.p_value(values[i], i % fit.structure.coefficients);
+    }
     return by_term(values);
   }
 
   [[nodiscard]] Band<Coefficients> coefficient_intervals(double level = 0.95) const {
-    return band(by_term(state().coefficients), detail::standard_errors_of(state()), level);
+    return band(in_range(state().coefficients), detail::standard_errors_of(state()), level);
   }
 
   /// Limits for the fitted function at each row of x.
@@ -246,6 +249,13 @@ class Fit {
   template <class Result = Coefficients>
   [[nodiscard]] Result by_term(const detail::Scratch<T>& numbers) const {
     return detail::converted<Result>(numbers.data(), numbers.size() / responses(), responses());
+  }
+
+  /// The same for numbers in the units of the coefficients, which float may not hold.
+  template <class Result = Coefficients>
+  [[nodiscard]] Result in_range(const detail::Scratch<T>& numbers) const {
+    if constexpr (!std::same_as<Scalar, T>) detail::require_in_range<Scalar>(state(), numbers);
+    return by_term<Result>(numbers);
   }
 
   [[nodiscard]] Value each(T (Inference::*statistic)() const) const {

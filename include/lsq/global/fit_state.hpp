@@ -3,6 +3,8 @@
 
 #include "lsq/detail/packing.hpp"
 #include "lsq/global/solve/estimate.hpp"
+#include "lsq/global/solve/implied_intercept.hpp"
+#include "lsq/global/solve/influence_matrix.hpp"
 
 namespace lsq::detail {
 
@@ -36,18 +38,22 @@ struct FitState : FittedFunction<T> {
   Scratch<Squares<T>> squares;
   PackedLdlt<T> factor;  ///< of ZᵀZ and the penalty
   BackTransform<T> back;
-  Scratch<T> influence;  ///< the `influence_matrix`; empty without a penalty
+  Scratch<T> influence;  ///< the `influence_matrix`; empty without a penalty or fading
+  Scratch<T> slack;      ///< of each aliased column in turn
   T parameters = 0;      ///< the rank, or with a penalty the trace of the hat matrix
   T observations = 0;
   T log_weights = 0;
   T total_weight = 0;  ///< standardized
+  T skipped = 0;       ///< rows with a NaN
   struct {
-    bool has_intercept = false;
-    bool known_variance = false;
-    bool skip_missing = false;
+    bool has_intercept : 1 = false;
+    bool known_variance : 1 = false;
+    bool skip_missing : 1 = false;
+    bool penalised : 1 = false;
+    bool faded : 1 = false;  ///< by `forget`
   } flags;
 
-  [[nodiscard]] bool penalised() const { return !influence.empty(); }
+  [[nodiscard]] bool penalised() const { return flags.penalised; }
   /// Whether the user's column j is in the fit.
   [[nodiscard]] bool kept(Index j) const {
     return factor.inverse_pivot[j + this->structure.implicit_intercept] != 0;
@@ -55,8 +61,8 @@ struct FitState : FittedFunction<T> {
 
   void for_each_field(auto& visit) {
     FittedFunction<T>::for_each_field(visit);
-    visit(coefficients, squares, factor, back, influence, parameters, observations, log_weights,
-          total_weight, flags);
+    visit(coefficients, squares, factor, back, influence, slack, parameters, observations,
+          log_weights, total_weight, skipped, flags);
   }
 };
 
@@ -85,9 +91,32 @@ Scratch<Squares<T>> sums_of_squares(const NormalEquations<N>& sums, const Scratc
   return squares;
 }
 
+/// It may spoil G.
+template <class N, class T = Plain<N>>
+Scratch<T> penalised_influence(const DesignStructure& structure, SymmetricMatrix<N>& gram,
+                               const Ldlt<N>& ldlt) {
+  if constexpr (is_double_double<N>) {
+    if (rests_on_penalty(gram, ldlt)) {
+      return influence_matrix_by_root(gram, ldlt, structure.implicit_intercept);
+    }
+  }
+  return influence_matrix(gram, ldlt);
+}
+
+template <class N, class T>
+Scratch<T> slacks(const Model<T>& model, const NormalEquations<N>& sums,
+                  const Factorization<N>& factor) {
+  Scratch<T> slack(model.structure.coefficients - factor.rank);
+  for (Index j = model.structure.implicit_intercept, at = 0; at < slack.size(); ++j) {
+    if (factor.ldlt.kept(j)) continue;
+    slack[at++] = factor.slack(model, sums, j);
+  }
+  return slack;
+}
+
 /// Rounds the results of the steps to what a fit keeps.
 template <class N, class T>
-LSQ_NOINLINE FitState<T> fit_state(const Model<T>& model, const NormalEquations<N>& sums,
+LSQ_NOINLINE FitState<T> fit_state(const Model<T>& model, NormalEquations<N> sums,
                                    const Factorization<N>& factor, const Estimate<N>& estimate) {
   const DesignStructure& structure = model.structure;
   const Settings<T>& settings = model.settings;
@@ -101,16 +130,12 @@ LSQ_NOINLINE FitState<T> fit_state(const Model<T>& model, const NormalEquations<
   state.rank = factor.rank;
   state.coefficients.resize(structure.coefficients * k);
   write_coefficients(structure, sums, factor, estimate, state.coefficients.data());
-  state.flags = {sums.intercept.exists() || structure.spans_ones, settings.known_variance,
-                 settings.skip_missing};
+  state.flags = {has_intercept(model, sums, factor), settings.known_variance, settings.skip_missing,
+                 settings.penalised()};
   state.parameters = static_cast<T>(factor.rank);
   state.squares = sums_of_squares(sums, estimate.rss, state.flags.has_intercept,
                                   !settings.penalised() && state.parameters == sums.observations);
-  if (settings.penalised()) {
-    state.influence = influence_matrix(sums.gram, factor.ldlt);
-    state.parameters = 0;
-    for (Index j = 0, at = 0; j < m; at += m - j++) state.parameters += state.influence[at];
-  }
+  if constexpr (is_double_double<N>) state.slack = slacks(model, sums, factor);
   state.factor = factor.ldlt.packed();
   state.back.exponents = estimate.back.exponents;
   state.back.map.steps.resize(estimate.back.map.steps.size());
@@ -120,6 +145,10 @@ LSQ_NOINLINE FitState<T> fit_state(const Model<T>& model, const NormalEquations<
   state.observations = sums.observations;
   state.log_weights = sums.log_weights;
   state.total_weight = rounded(sums.gram(0, 0));
+  if (settings.penalised()) {
+    state.influence = penalised_influence(structure, sums.gram, factor.ldlt);
+    state.parameters = trace_of_lower(state.influence, m);
+  }
   return state;
 }
 

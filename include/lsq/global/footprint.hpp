@@ -36,16 +36,16 @@ struct Footprint {
   template <class T>
   [[nodiscard]] constexpr Index fit_bytes() const {
     const Index m = columns(), k = responses;
-    const Index numbers = 3 * variables() + (2 * m + 3) * k + m * (m + 1) + 2 * steps() + 6;
-    return coefficients == 0 ? 8 : structure_bytes() + 60 + 4 * m + numbers * Index{sizeof(T)};
+    const Index numbers = 3 * variables() + (2 * m + 3) * k + m * (m + 2) + 2 * steps() + 7;
+    return coefficients == 0 ? 8 : structure_bytes() + 64 + 4 * m + numbers * Index{sizeof(T)};
   }
 
   /// Of packed RunningSums.
   template <class T>
   [[nodiscard]] constexpr Index sums_bytes() const {
     const Index m = columns(), k = responses;
-    const Index numbers = 7 * variables() + 2 * (m * (m + k) + k) + m + fingerprint() + 6;
-    return coefficients == 0 ? 8 : 64 + numbers * Index{sizeof(T)};
+    const Index numbers = 7 * variables() + 2 * (m * (m + k) + k) + m + fingerprint() + 5;
+    return coefficients == 0 ? 8 : 56 + numbers * Index{sizeof(T)};
   }
 
   /// The numbers that a pass needs beside its blocks of rows, with sums of 1 or 2 numbers each.

@@ -7,6 +7,7 @@
 #include "lsq/detail/mistakes.hpp"
 #include "lsq/detail/results.hpp"
 #include "lsq/global/options.hpp"
+#include "lsq/global/solve/determined.hpp"
 #include "lsq/global/solve/error_estimate.hpp"
 #include "lsq/global/solve/intercept.hpp"
 #include "lsq/global/solve/running_sums.hpp"
@@ -135,7 +136,20 @@ class Rolling {
       if (assess(model_, sums, factor, estimate) != NextStep::accept) return false;
     }
     write_coefficients(structure_, sums, factor, estimate, out_ + row, data_.rows());
+    if constexpr (is_double_double<Number>) {
+      if (factor.rank < structure_.coefficients)
+        erase(undetermined_columns(model_, sums, factor), row);
+    }
     return true;
+  }
+
+  /// Sets the coefficients of these working columns to NaN.
+  void erase(const Scratch<char>& columns, Index row) {
+    const Index p = structure_.coefficients;
+    for (Index at = 0; at < p * structure_.responses; ++at) {
+      if (columns[at % p + structure_.implicit_intercept] == 0) continue;
+      out_[at * data_.rows() + row] = not_a_number<Scalar>;
+    }
   }
 
   const Model<T>& model_;
@@ -193,7 +207,8 @@ Matrix<ScalarOf<X, Y, W...>> roll(const B& basis, Index window, const Options& o
 }  // namespace detail
 
 /// Row i holds θ for the rows i − window + 1 … i, and is NaN where there is no such window or none
-/// of its rows counts. With k responses it holds the p coefficients of each in turn.
+/// of its rows counts. So is a coefficient that the window does not determine. With k responses it
+/// holds the p coefficients of each in turn.
 template <class B, Data X, Data Y>
 requires BasisFor<B, X, Y>
 [[nodiscard]] Matrix<detail::ScalarOf<X, Y>> rolling(const B& basis, const X& x, const Y& y,

@@ -10,13 +10,21 @@ namespace lsq::detail {
 /// Single rows that wait to be summed as a block.
 template <class T>
 struct PendingRows {
-  static constexpr Index capacity = 48;  ///< whole packs, within 2 KB for the accumulator of a line
+  static constexpr Index capacity = 40;  ///< whole packs, within 2 KB for the accumulator of a line
 
-  Index count = 0;
+  T skipped = 0;
   T observations = 0;
   T log_weights = 0;
   T decay = 1;  ///< by which the earlier sums have yet to be multiplied
+  ShortIndex count = 0;
   bool weighted = false;
+
+  void fade(T factor, T* weights) {
+    decay *= factor;
+    observations *= factor;
+    log_weights *= factor;
+    scal(weights, factor, count);
+  }
 };
 
 template <class T>
@@ -25,7 +33,7 @@ struct StreamRef {
   Settings<T> settings;
   const Bytes& structure;  ///< a packed DesignStructure
   const Bytes& sums;       ///< packed RunningSums
-  const PendingRows<T>& pending;
+  PendingRows<T> pending;
   const T* pending_values;  ///< x, y and w, column-major
 
   [[nodiscard]] DesignStructure unpacked_structure() const {
@@ -37,6 +45,7 @@ struct StreamRef {
     const auto kept = Packing::unpack<RunningSums<T>>(sums);
     RunningSums<T> all = kept;
     all.forget(pending.decay);
+    all.count_skipped(pending.skipped);
     if (pending.count == 0) return all;
     Dataset<T> shape;
     shape.x.cols = design.structure.predictors, shape.y.cols = design.structure.responses;
@@ -76,23 +85,19 @@ void advance_stream(const StreamRef<T>& stream, T factor, const Dataset<T>& data
   const Design<T> design{stream.basis, structure};
   RunningSums<T> sums = stream.all_sums(design);
   sums.forget(factor);
+  const T before = sums.observations();
   if (data.rows() > 0) sums.add(design, data, 0, data.rows());
+  sums.count_skipped(skipped_rows(data, sums.observations() - before));
   Packing::pack(sums, out);
 }
 LSQ_ENTRY_POINT(advance_stream<double>);
-
-/// Whether sums of one structure can be added to those of another.
-inline bool have_same_shape(const DesignStructure& a, const DesignStructure& b) {
-  return a.predictors == b.predictors && a.responses == b.responses &&
-         a.coefficients == b.coefficients;
-}
 
 /// out ← the sums of both.
 template <class T>
 void merge_streams(const StreamRef<T>& stream, const StreamRef<T>& other, Bytes& out) {
   const DesignStructure structure = stream.unpacked_structure(),
                         its_structure = other.unpacked_structure();
-  if (!have_same_shape(structure, its_structure)) {
+  if (structure.signature() != its_structure.signature()) {
     fail("accumulators must have the same basis, predictors and responses to be merged");
   }
   const Design<T> design{stream.basis, structure};
@@ -104,13 +109,46 @@ void merge_streams(const StreamRef<T>& stream, const StreamRef<T>& other, Bytes&
 }
 LSQ_ENTRY_POINT(merge_streams<double>);
 
+/// A stream cannot read its rows again, to tell dependent columns from those that weights hide.
 template <class T>
-void solve_stream(const StreamRef<T>& stream, Bytes& fit) {
+void require_decidable_rank(const FitState<T>& fit) {
+  constexpr T widest = T(1e16);  // the mean weight over the geometric mean
+  if (!fit.has_aliased() || fit.observations <= static_cast<T>(fit.rank)) return;
+  const T log_mean =
+      std::log(fit.total_weight / fit.observations) - 2 * std::log(fit.standardization.root_unit);
+  if (log_mean - fit.log_weights / fit.observations > std::log(widest)) refuse_weights();
+}
+
+/// The fit of a stream that has `faded` awaits `add_faded_variance`.
+template <class T>
+void solve_stream(const StreamRef<T>& stream, bool faded, Bytes& fit) {
   const DesignStructure structure = stream.unpacked_structure();
   const Model<T> model{{stream.basis, structure}, stream.settings};
-  FitState<T> state = solve_extended(model, stream.all_sums(model).release());
+  RunningSums<T> sums = stream.all_sums(model);
+  const T skipped = sums.skipped();
+  FitState<T> state = solve_extended(model, std::move(sums).release());
+  state.skipped = skipped;
+  state.flags.faded = faded;
+  if (faded) {
+    state.influence.assign_zeros(structure.columns() * (structure.columns() + 1) / 2);
+  } else {
+    require_decidable_rank(state);
+  }
   Packing::pack(state, fit);
 }
 LSQ_ENTRY_POINT(solve_stream<double>);
+
+/// Fading a row does not make it noisier, so with A = Σλᵃw·xxᵀ the covariance of θ is
+/// σ²·A⁻¹(Σλ²ᵃw·xxᵀ)A⁻¹. This writes the middle into the fit, from the stream that fades by λ².
+template <class T>
+void add_faded_variance(const StreamRef<T>& twice_faded, Bytes& fit) {
+  auto state = Packing::unpack<FitState<T>>(fit);
+  auto sums = twice_faded.all_sums({twice_faded.basis, state.structure}).release();
+  sums.move_to(state.structure, state.standardization);
+  const Scratch<T> middle =
+      influence_matrix(sums.gram, state.factor.template unpacked<DoubleDouble<T>>());
+  std::copy(middle.begin(), middle.end(), state.influence.begin());
+}
+LSQ_ENTRY_POINT(add_faded_variance<double>);
 
 }  // namespace lsq::detail

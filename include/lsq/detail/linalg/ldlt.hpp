@@ -139,8 +139,10 @@ struct PackedLdlt {
   Scratch<T> below_diagonal;  ///< of L, by columns
   Index band = 0;
 
-  [[nodiscard]] LSQ_NOINLINE Ldlt<T> unpacked() const {
-    Ldlt<T> out{{}, inverse_pivot};
+  template <class N = T>
+  [[nodiscard]] LSQ_NOINLINE Ldlt<N> unpacked() const {
+    Ldlt<N> out{{}, Scratch<N>(inverse_pivot.size())};
+    std::copy(inverse_pivot.begin(), inverse_pivot.end(), out.inverse_pivot.begin());
     out.lower.reset(inverse_pivot.size(), band);
     const T* next = below_diagonal.data();
     for (Index j = 0; j < out.size(); ++j) {

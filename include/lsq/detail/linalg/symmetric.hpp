@@ -19,6 +19,11 @@ class SymmetricMatrix {
   /// The entries of another that lie within `band`.
   LSQ_NOINLINE SymmetricMatrix(const SymmetricMatrix& other, Index band, Padding padding) {
     reset(other.size(), band, padding);
+    assign(other);
+  }
+
+  /// Takes the entries of another of the same size, where both store them.
+  void assign(const SymmetricMatrix& other) {
     for (Index j = 0; j < size_; ++j) {
       std::copy(other.column(j) + j, other.column(j) + std::min(end(j), other.end(j)),
                 column(j) + j);
@@ -67,6 +72,15 @@ class SymmetricMatrix {
       gemv_sub(row, width, {in + first * width, width, column(first) + j, stride_, j - first});
       gemv_sub(row, width, {in + j * width, width, column(j) + j, 1, end(j) - j});
     }
+  }
+
+  /// bᵀ·this·b.
+  [[nodiscard]] LSQ_NOINLINE N quadratic_form(const N* b) const {
+    Scratch<N> image(size_, N(0));
+    subtract_product(image.data(), b, 1);
+    N form = N(0);
+    gemv_sub(&form, 1, {image.data(), 1, b, 1, size_});
+    return form;
   }
 
  private:

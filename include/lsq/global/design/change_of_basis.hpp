@@ -112,4 +112,23 @@ struct ChangeOfBasis {
   }
 };
 
+/// Minus the working coefficients of the monomials' derivative along predictor v: (uᵃ)′ = a·uᵃ⁻¹,
+/// and Tₐ′ = 2a·(Tₐ₋₁ + Tₐ₋₃ + …), in which T₀ counts half.
+template <class N, class T>
+RowMatrix<N> differentiated(const DesignStructure& structure, const AffineMap<T>& map,
+                            const RowMatrix<N>& beta, Index v) {
+  RowMatrix<N> slopes(beta.rows(), beta.cols());
+  for (Index f = structure.variables[v].first; f >= 0; f = structure.factors[f].next) {
+    const MonomialFactor& factor = structure.factors[f];
+    for (const auto* down = &factor; down != nullptr; down = structure.find(down->lower, v)) {
+      const Index gap = factor.power - down->power;
+      if (map.chebyshev ? gap % 2 != 0 : gap > 0) continue;
+      const auto multiple =
+          static_cast<T>(factor.power * (map.chebyshev && down->power > 1 ? 2 : 1));
+      axpy(slopes.row(down->lower), beta.row(factor.column), N(-multiple * map.scale), beta.cols());
+    }
+  }
+  return slopes;
+}
+
 }  // namespace lsq::detail

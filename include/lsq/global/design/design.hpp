@@ -15,6 +15,7 @@ struct Design {
   BasisRef<T> basis;
   const DesignStructure& structure;
   std::size_t budget = Workspace::budget();
+  bool equal_weights = false;  ///< whether every positive weight is taken as 1
 
   /// As many rows as the first-level cache holds, or for many columns enough to repay the set-up of
   /// a tile.

@@ -103,6 +103,7 @@ class BlockReader {
     weigh();
     if (!finite || weight_summary_.lightest <= 0) compact();
     if (rows_ == 0) return;
+    if (design_.equal_weights) level_weights();
     if (structure().evaluates()) evaluate();
     for (Index v = 0; v < data_.x.cols; ++v) values_[v] = inputs_[v];
     for (Index r = 0; r < data_.y.cols; ++r) {
@@ -141,6 +142,13 @@ class BlockReader {
       ones_ = rows_;
     }
     for (Index i = 0; i < max_lanes; ++i) roots[rows_ + i] = 0;
+  }
+
+  LSQ_COLD void level_weights() {
+    const Index c = data_.inputs() - 1;
+    std::fill_n(column(c), stride_, T(1));
+    inputs_[c] = column(c);
+    weigh();
   }
 
   /// Checks each row, and keeps those that are complete and have a weight.
@@ -224,5 +232,25 @@ class BlockReader {
   Index ones_ = 0;  ///< so many roots are 1 already
   bool compacted_ = false;
 };
+
+/// The rows that `skip_missing` left out, if so many counted.
+template <class T>
+LSQ_NOINLINE T skipped_rows(const Dataset<T>& data, T counted) {
+  const T uncounted = std::round(static_cast<T>(data.rows()) - counted);
+  if (!data.skip_missing || uncounted == 0) return 0;
+  if (!data.weighted()) return uncounted;
+  Scratch<T> block(data.inputs() * max_lanes);
+  T skipped = 0;
+  for (Index first = 0; first < data.rows(); first += max_lanes) {
+    const Index count = std::min(max_lanes, data.rows() - first);
+    data.read(first, count, block.data(), max_lanes);
+    for (Index i = 0; i < count; ++i) {
+      Index at = i;
+      while (at < block.size() && !is_nan(block[at])) at += max_lanes;
+      skipped += at < block.size() ? 1 : 0;
+    }
+  }
+  return skipped;
+}
 
 }  // namespace lsq::detail

@@ -65,8 +65,8 @@ T root_unit_for(T root_weight) {
   return std::abs(exponent_of(root_weight)) <= ordinary ? T(1) : unit_scale(root_weight);
 }
 
-/// Takes the centres out where the solver would: without an intercept to carry them, and of the
-/// columns that sum to 1.
+/// Takes the centres out where the solver would: without an intercept to carry them, of pinned
+/// roots, and of the columns that sum to 1.
 template <class T>
 void keep_useful_centres(const DesignStructure& structure, const ColumnStats<T>& stats,
                          Standardization<T>& standardization) {
@@ -76,7 +76,8 @@ void keep_useful_centres(const DesignStructure& structure, const ColumnStats<T>&
   }
   for (Index v = 0; v < standardization.maps.size(); ++v) {
     const Index source = structure.variables[v].source;
-    if (!intercept || (source >= 0 && source < structure.unit_sum)) {
+    if ((!intercept && structure.needs_intercept(v)) || structure.variables[v].pinned ||
+        (source >= 0 && source < structure.unit_sum)) {
       standardization.maps[v] = standardization.maps[v].uncentred();
     }
   }
@@ -111,8 +112,9 @@ Standardization<T> adapted(const DesignStructure& structure, const ColumnStats<T
   for (Index v = 0; v < standardization.maps.size(); ++v) {
     const Summary<T>& summary = stats.summaries[v];
     const Index degree = structure.variables[v].degree;
-    const AffineMap<T> best =
+    AffineMap<T> best =
         degree > 1 ? chebyshev_map(summary, structure.degree) : linear_map(summary, near);
+    if (structure.variables[v].pinned) best = best.uncentred();
     AffineMap<T>& map = standardization.maps[v];
     if (fresh) {
       map = best;

@@ -3,7 +3,8 @@
 // Column 0 is ones, whether or not the basis has it. Then come the other columns of the basis, and
 // then the responses. Each is a product of powers of *variables*, which a Standardization centres
 // and scales. A monomial whose divisors all stand before it is made from the predictors, so that
-// centring changes no span. Any other column, and each response, is a variable of its own.
+// centring changes no span. Any other column, and each response, is a variable of its own. Such a
+// column may be the *root* of monomials, as sin t is of t·sin t and t²·sin t.
 #pragma once
 
 #include "lsq/basis/erased.hpp"
@@ -30,9 +31,10 @@ struct MonomialFactor {
 };
 
 struct Variable {
-  ShortIndex source = -1;  ///< the column of the basis that it is, if any
-  ShortIndex degree = 0;   ///< its highest power; 0 for a predictor in no monomial
-  ShortIndex first = -1;   ///< its factors, by rising column
+  ShortIndex source = -1;   ///< the column of the basis that it is, if any
+  std::int16_t degree = 0;  ///< its highest power; 0 for a predictor in no monomial
+  bool pinned = false;      ///< a root that keeps its origin: the basis lacks its monomials alone
+  ShortIndex first = -1;    ///< its factors, by rising column
   ShortIndex last = -1;
 };
 
@@ -110,18 +112,51 @@ struct DesignStructure {
     return nullptr;
   }
 
+  /// Whether column j is a root, or a root times a monomial.
+  [[nodiscard]] bool has_root(Index j) const {
+    return start[j + 1] > start[j] && factors[start[j + 1] - 1].variable >= predictors;
+  }
+
+  /// Whether centring the variable brings in the ones, which takes an intercept.
+  [[nodiscard]] bool needs_intercept(Index v) const { return product(0, v) >= 0; }
+
+  /// Whether the variable times each column before `factor.lower` stands before `factor.column`.
+  /// If so, a relation that gives the lower column from earlier ones also gives the higher.
+  [[nodiscard]] bool inherits_dependence(const MonomialFactor& factor) const {
+    if (factor.variable >= predictors) return false;
+    Index multiples = 0;
+    for (Index f = variables[factor.variable].first; factors[f].column < factor.column;
+         f = factors[f].next) {
+      multiples += factors[f].lower < factor.lower ? 1 : 0;
+    }
+    return multiples == factor.lower;
+  }
+
+  /// A hash, below 2⁶², that tells structures apart.
+  [[nodiscard]] std::int64_t signature() const {
+    std::uint64_t hash = 0;
+    const auto mix = [&hash](std::initializer_list<Index> numbers) {
+      constexpr std::uint64_t fnv_prime = 0x100000001b3;
+      for (const Index n : numbers) hash = (hash ^ static_cast<std::uint64_t>(n)) * fnv_prime;
+    };
+    mix({predictors, coefficients, responses, implicit_intercept, unit_sum, band});
+    for (const MonomialFactor& f : factors) mix({f.column, f.variable, f.power, f.lower});
+    return static_cast<std::int64_t>(hash & (~std::uint64_t{0} >> 2U));
+  }
+
   void for_each_field(auto& visit) {
     visit(predictors, coefficients, responses, implicit_intercept, unit_sum, band, degree,
           spans_ones, variables, factors, start, predictors_used_);
   }
 
  private:
-  /// Adds the factors of column j = parent × x_v, if all its divisors stand before it.
+  /// Adds the factors of column j = parent × x_v, if all its divisors stand before it. A root
+  /// comes last among them.
   bool add_monomial(Index j, const Term& term) {
     if (term.kind != Term::Kind::product) return false;
     const Index v = term.predictor, parent = term.parent < 0 ? 0 : term.parent + implicit_intercept;
     for (Index f = start[parent]; f < start[parent + 1]; ++f) {
-      if (factors[f].variable >= predictors || product(factors[f].lower, v) < 0) return false;
+      if (factors[f].variable < predictors && product(factors[f].lower, v) < 0) return false;
     }
     const MonomialFactor* held = find(parent, v);
     Index total = held != nullptr ? held->power + 1 : 1;
@@ -129,7 +164,10 @@ struct DesignStructure {
     for (Index f = start[parent]; f < start[parent + 1]; ++f) {
       const MonomialFactor other = factors[f];
       if (other.variable == v) continue;
-      add(j, other.variable, other.power, product(other.lower, v));
+      const bool pinned = other.variable >= predictors && variables[other.variable].pinned;
+      const Index lower = pinned ? -1 : product(other.lower, v);
+      if (lower < 0) variables[other.variable].pinned = true;
+      add(j, other.variable, other.power, std::max<Index>(lower, 0));
       total += other.power;
     }
     degree = std::max(degree, total);
@@ -148,7 +186,7 @@ struct DesignStructure {
     if (variable.last < 0 && v < predictors) ++predictors_used_;
     (variable.last < 0 ? variable.first : factors[variable.last].next) = shortened(factors.size());
     variable.last = shortened(factors.size());
-    variable.degree = std::max(variable.degree, shortened(power));
+    variable.degree = std::max(variable.degree, static_cast<std::int16_t>(power));
     factors.push_back({shortened(column), shortened(v), shortened(power), shortened(lower)});
   }
 

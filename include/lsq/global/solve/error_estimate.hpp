@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lsq/global/solve/estimate.hpp"
+#include "lsq/global/solve/implied_intercept.hpp"
 
 namespace lsq::detail {
 
@@ -42,6 +43,10 @@ NextStep assess(const Model<T>& model, const NormalEquations<T>& sums,
   const T condition = factor.condition,
           averaging = std::min(T(1), 4 / std::sqrt(sums.observations));
   if (condition == 0) return NextStep::extend;
+  if (tolerances.needs_rss && !sums.intercept.exists() && !structure.spans_ones &&
+      has_intercept(model, sums, factor)) {
+    return NextStep::extend;  // to be sure of it, and for the squares about a mean that was left in
+  }
   T noise = sums.observations > tolerances.few_rows ? tolerances.noise : 0;
   for (Index j = first; j < m && model.settings.penalised();
        ++j) {  // it shrinks standard errors too

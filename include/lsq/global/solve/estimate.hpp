@@ -36,9 +36,14 @@ LSQ_NOINLINE RowMatrix<N> with_centres(const DesignStructure& structure,
 }
 
 /// Undoing the centring may give a coefficient to the aliased column j. This moves it to the
-/// columns on which that one depends, and has the back transform do the same.
+/// columns on which that one depends, and has the back transform do the same. β follows, so that
+/// predictions away from the data are X·θ, unless that would show in the fitted values.
 template <class N>
-LSQ_COLD void clear_aliased(const Ldlt<N>& ldlt, Index j, Estimate<N>& estimate) {
+LSQ_COLD void clear_aliased(const Factorization<N>& factor, const NormalEquations<N>& sums, Index j,
+                            Estimate<N>& estimate) {
+  using T = Plain<N>;
+  constexpr T unseen = 4096 * epsilon<T>;  // of the norm of a response
+  const Ldlt<N>& ldlt = factor.ldlt;
   auto& [step, beta, theta, rss, back] = estimate;
   const Index k = beta.cols();
   const Scratch<N> null = ldlt.residual_weights(j);
@@ -46,9 +51,15 @@ LSQ_COLD void clear_aliased(const Ldlt<N>& ldlt, Index j, Estimate<N>& estimate)
   back.map.on_coefficients(users_null.data(), 1);
   if (rounded(users_null[j]) == 0) return;
   const N inverse = N(-1) / users_null[j];
-  for (Index i = 0; i <= j; ++i) {
-    if (rounded(null[i]) != 0) axpy(beta.row(i), theta.row(j), null[i] * inverse, k);
-    if (i == j || rounded(users_null[i]) == 0) continue;
+  const T blur = std::max(std::sqrt(std::abs(rounded(ldlt.lower(j, j)))),
+                          epsilon<T> * absolute_sum(null, factor.norms.data()));
+  for (Index r = 0; r < k; ++r) {
+    const N move = theta(j, r) * inverse;
+    if (std::abs(rounded(move)) * blur > unseen * std::sqrt(rounded(sums.squares[r]))) continue;
+    for (Index i = 0; i <= j; ++i) beta(i, r) += move * null[i];
+  }
+  for (Index i = 0; i < j; ++i) {
+    if (rounded(users_null[i]) == 0) continue;
     back.map.add(i, j, users_null[i] * inverse);
     axpy(theta.row(i), theta.row(j), users_null[i] * inverse, k);
   }
@@ -61,6 +72,7 @@ LSQ_NOINLINE Estimate<N> solve(const Model<T>& model, const Factorization<N>& fa
   const DesignStructure& structure = model.structure;
   const Index k = structure.responses;
   const bool penalised = model.settings.penalised();
+  if (factor.drowned) refuse_penalty();
   Estimate<N> estimate{sums.cross, {}, {}, sums.squares, factor.back};
   auto& [step, beta, theta, rss, back] = estimate;
 
@@ -87,7 +99,7 @@ LSQ_NOINLINE Estimate<N> solve(const Model<T>& model, const Factorization<N>& fa
     bool divides = false;  // whether a monomial that is kept may be a multiple of column j
     for (Index j = structure.columns() - 1; j >= structure.implicit_intercept; --j) {
       const bool kept = factor.ldlt.kept(j);
-      if (!kept && (divides || sums.intercept.holds(j))) clear_aliased(factor.ldlt, j, estimate);
+      if (!kept && (divides || sums.intercept.holds(j))) clear_aliased(factor, sums, j, estimate);
       divides = divides || (kept && structure.degree > 1);
     }
   }

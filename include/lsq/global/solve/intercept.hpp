@@ -38,7 +38,7 @@ LSQ_NOINLINE void undo_centring(const DesignStructure& structure, bool everythin
   ChangeOfBasis<N> back;
   bool moves = false;
   for (Index v = 0; v < structure.response_variable(0); ++v) {
-    if (structure.variables[v].degree == 0) continue;
+    if (!structure.needs_intercept(v)) continue;
     const AffineMap<T> map = target.maps[v];
     const bool constant = is_constant(structure, sums, v);
     const Index column = structure.factors[structure.variables[v].first].column;
@@ -69,12 +69,24 @@ bool centring_decides_rank(const Model<T>& model, const NormalEquations<N>& sums
   return false;
 }
 
+/// A ridge on high powers is vast and nearly singular in centred columns, but diagonal in the
+/// user's. So those take over where it drowns the data, if they can all be resolved.
+template <class N, class T>
+LSQ_COLD void suit_penalty(const Model<T>& model, NormalEquations<N>& sums) {
+  if (!factorize(model, sums).drowned) return;
+  undo_centring(model.structure, true, sums);
+  if (factorize(model, sums).rank < model.structure.coefficients) refuse_penalty();
+}
+
 template <class N, class T>
 LSQ_NOINLINE NormalEquations<N> with_intercept(const Model<T>& model, NormalEquations<N> sums) {
   if (sums.observations == 0) fail("there is no row to fit: none is complete and has a weight");
   sums.intercept = find_intercept(model.structure, sums);
   undo_centring(model.structure, !sums.intercept.exists(), sums);
   if (centring_decides_rank(model, sums)) undo_centring(model.structure, true, sums);
+  if constexpr (is_double_double<N>) {
+    if (model.settings.penalised() && model.structure.degree > 1) suit_penalty(model, sums);
+  }
   return sums;
 }
 

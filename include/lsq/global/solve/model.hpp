@@ -70,6 +70,8 @@ struct Settings {
 template <class T>
 struct Model : Design<T> {
   const Settings<T>& settings;
+  /// If not null: not zero for each working column that is independent without the weights.
+  const T* independent = nullptr;
 };
 
 }  // namespace lsq::detail

@@ -63,35 +63,14 @@ struct WorkingPenalty {
         if (given == 0 && ridge == 0) continue;
         const int exponent = back.exponents[i] + back.exponents[j] + units;
         const N entry = N(scaled(given, exponent)) + N(scaled(ridge, exponent));
-        if (!is_finite(rounded(entry))) fail("the penalty is too large for the units of x and w");
+        if (!is_finite(rounded(entry)) || std::abs(rounded(entry)) > largest_value<T>) {
+          fail("the penalty is too large for the units of x and w: in them the limit is ",
+               largest_value<T>);
+        }
         visit(i, j, entry);
       }
     }
   }
 };
-
-/// The lower half of H = W·G·Wᵀ by columns, where W whitens G + Q. Its trace is the effective
-/// number of coefficients, and it is their covariance in whitened coordinates.
-template <class N, class T = Plain<N>>
-LSQ_NOINLINE Scratch<T> influence_matrix(const SymmetricMatrix<N>& gram, const Ldlt<N>& ldlt) {
-  constexpr Index wide = 64;  // columns at a time where the stack is no concern
-  const Index m = gram.size(), panel = m > wide ? wide : max_lanes;
-  Scratch<T> lower(m * (m + 1) / 2);
-  T* next = lower.data();
-  for (Index first = 0; first < m; first += panel) {
-    const Index width = std::min(panel, m - first);
-    RowMatrix<N> columns(m, width), image(m, width);
-    for (Index c = 0; c < width; ++c) {
-      columns(first + c, c) = N(-std::sqrt(rounded(ldlt.inverse_pivot[first + c])));
-    }
-    ldlt.backward(columns.data(), width, first + width);
-    gram.subtract_product(image.data(), columns.data(), width);
-    ldlt.whiten(image.data(), width);
-    for (Index c = 0; c < width; ++c) {
-      for (Index i = first + c; i < m; ++i) *next++ = rounded(image(i, c));
-    }
-  }
-  return lower;
-}
 
 }  // namespace lsq::detail

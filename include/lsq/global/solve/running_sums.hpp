@@ -8,6 +8,7 @@
 #include "lsq/global/design/dense.hpp"
 #include "lsq/global/solve/rank.hpp"
 #include "lsq/global/solve/row_chunks.hpp"
+#include "lsq/global/solve/sensitivity.hpp"
 
 namespace lsq::detail {
 
@@ -18,6 +19,8 @@ class RunningSums {
 
   [[nodiscard]] bool empty() const { return stats_.root_weight == 0; }
   [[nodiscard]] T observations() const { return sums_.observations; }
+  [[nodiscard]] T skipped() const { return skipped_; }
+  void count_skipped(T rows) { skipped_ += rows; }
   [[nodiscard]] Sums release() && { return std::move(sums_); }
 
   /// Takes in the rows first … end − 1.
@@ -37,11 +40,11 @@ class RunningSums {
 
   /// Takes in the rows of the other, whose sums it moves to its own standardization.
   LSQ_NOINLINE void merge(const DesignStructure& structure, RunningSums& other) {
-    if (other.empty()) return;
-    if (empty()) {
-      *this = other;
-      return;
-    }
+    const T skipped = skipped_ + other.skipped_;
+    const bool first = empty();
+    if (first && !other.empty()) *this = other;
+    skipped_ = skipped;
+    if (first || other.empty()) return;
     stats_.merge(other.stats_);
     follow_data(structure);
     other.sums_.move_to(structure, sums_.standardization);
@@ -73,7 +76,7 @@ class RunningSums {
     return true;
   }
 
-  void for_each_field(auto& visit) { visit(stats_, sums_, fingerprint_); }
+  void for_each_field(auto& visit) { visit(stats_, sums_, fingerprint_, skipped_); }
 
  private:
   class Worker;
@@ -97,6 +100,7 @@ class RunningSums {
   ColumnStats<T> stats_;
   Sums sums_;
   Scratch<T> fingerprint_;  ///< of one row, if the basis is called
+  T skipped_ = 0;           ///< rows with a NaN
 };
 
 /// Sums one chunk of rows at a time.

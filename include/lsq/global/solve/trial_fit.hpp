@@ -7,6 +7,7 @@
 #include "lsq/global/solve/accumulate.hpp"
 #include "lsq/global/solve/model.hpp"
 #include "lsq/global/solve/rank.hpp"
+#include "lsq/global/solve/sensitivity.hpp"
 
 namespace lsq::detail {
 

@@ -4,6 +4,7 @@
 
 #include "lsq/global/design/columns.hpp"
 #include "lsq/global/solve/rank.hpp"
+#include "lsq/global/solve/sensitivity.hpp"
 
 namespace lsq::detail {
 

@@ -20,7 +20,7 @@ RowMatrix<T> inverse_root(const FitState<T>& fit) {
   return users;
 }
 
-/// The influence matrix H of a penalised fit.
+/// The influence matrix H of a penalised or faded fit.
 template <class T>
 RowMatrix<T> unpacked_influence(const FitState<T>& fit) {
   const Index m = fit.structure.columns();
@@ -31,10 +31,10 @@ RowMatrix<T> unpacked_influence(const FitState<T>& fit) {
   return h;
 }
 
-/// rows·H, for rows in whitened coordinates. Without a penalty H is the identity.
+/// rows·H, for rows in whitened coordinates. Without a penalty or fading H is the identity.
 template <class T>
 RowMatrix<T> shrunk(const FitState<T>& fit, const RowMatrix<T>& rows) {
-  return fit.penalised() ? product(rows, unpacked_influence(fit)) : rows;
+  return fit.influence.empty() ? rows : product(rows, unpacked_influence(fit));
 }
 
 /// K·middle·Kᵀ in the user's units, from `left` = K·middle.
@@ -81,6 +81,22 @@ Scratch<T> t_values_of(const FitState<T>& fit) {
   Scratch<T> values = standard_errors_of(fit);
   for (Index i = 0; i < values.size(); ++i) values[i] = fit.coefficients[i] / values[i];
   return values;
+}
+
+/// Fails if a number for a coefficient, of p×k, is out of the range of Scalar. One may underflow if
+/// its term is lost in the rounding of y anyway.
+template <class Scalar, class T>
+void require_in_range(const FitState<T>& fit, const Scratch<T>& numbers) {
+  using Limits = std::numeric_limits<Scalar>;
+  const Index p = fit.structure.coefficients;
+  for (Index at = 0; at < numbers.size(); ++at) {
+    const T size = std::abs(numbers[at]);
+    if (is_nan(size)) continue;
+    const bool matters = size > Inference<T>(fit, at / p).in_units(T(Limits::epsilon()), at % p);
+    if (size <= T(Limits::max()) && (size >= T(Limits::min()) || !matters)) continue;
+    fail("coefficient ", at % p, " or its error is ", numbers[at],
+         ", which a float cannot hold. Fit in double, or rescale x; predict() is not affected.");
+  }
 }
 
 }  // namespace lsq::detail

@@ -30,31 +30,35 @@ class Inference {
     require_within("response", response, 0, state.structure.responses - 1);
   }
 
-  [[nodiscard]] T dof() const { return std::max(T(0), fit_.observations - fit_.parameters); }
+  /// E[rss]/σ².
+  [[nodiscard]] T dof() const { return std::max(T(0), fit_.observations - absorbed()); }
   /// The degrees of freedom of t, which is normal if the variance is known.
   [[nodiscard]] double t_dof() const {
-    return fit_.flags.known_variance ? unlimited_dof : static_cast<double>(dof());
+    return fit_.flags.known_variance ? unlimited_dof : static_cast<double>(dof() * fading());
+  }
+
+  /// Two-sided, for coefficient j. As the degrees of freedom vanish it tends to 1, whatever t is.
+  [[nodiscard]] double p_value(T t, Index j) const {
+    if (saturated() && fit_.kept(j) && !fit_.flags.known_variance) return 1;
+    return t_tails(static_cast<double>(t), t_dof());
   }
 
   [[nodiscard]] T rss() const { return scaled(squares().residual, 2 * unit_exponent()); }
-  [[nodiscard]] T sigma() const {
-    return scaled(std::sqrt(ratio(squares().residual, dof())), unit_exponent());
-  }
+  [[nodiscard]] T sigma() const { return scaled(deviation(), unit_exponent()); }
   /// The deviation of a row of weight 1 that errors are based on, for the standardized response.
   [[nodiscard]] T noise() const {
-    return fit_.flags.known_variance ? scaled(T(1), -unit_exponent())
-                                     : std::sqrt(ratio(squares().residual, dof()));
+    return fit_.flags.known_variance ? scaled(T(1), -unit_exponent()) : deviation();
   }
 
   [[nodiscard]] T r_squared() const { return ratio(explained(), squares().total); }
   [[nodiscard]] T adjusted_r_squared() const {
     return 1 - ratio(squares().residual, squares().total) *
-                   ratio(fit_.observations - intercepts(), dof());
+                   ratio(fit_.observations - intercepts() / fading(), dof());
   }
 
   [[nodiscard]] FTest f_test() const {
     const T terms = fit_.parameters - intercepts();
-    const auto f = static_cast<double>(ratio(explained(), terms) / (noise() * noise()));
+    const auto f = static_cast<double>(ratio(explained(), terms) * fading() / (noise() * noise()));
     const auto numerator = static_cast<double>(terms);
     return {f, numerator, static_cast<double>(dof()), f_tail(f, numerator, t_dof())};
   }
@@ -80,6 +84,23 @@ class Inference {
   }
 
  private:
+  /// The degrees of freedom that the coefficients take.
+  [[nodiscard]] T absorbed() const {
+    return fit_.flags.faded ? trace_of_lower(fit_.influence, fit_.structure.columns())
+                            : fit_.parameters;
+  }
+  /// About Σλᵃ/Σλ²ᵃ: by this factor faded rows tell more than their count.
+  [[nodiscard]] T fading() const {
+    return fit_.flags.faded && absorbed() > 0 ? fit_.parameters / absorbed() : 1;
+  }
+  /// Whether a penalised fit interpolates so nearly that rounding has taken rss and its freedom.
+  [[nodiscard]] bool saturated() const {
+    constexpr T least_dof = 65536 * epsilon<T>;  // for each row
+    return fit_.penalised() && dof() < least_dof * fit_.observations;
+  }
+  [[nodiscard]] T deviation() const {
+    return std::sqrt(ratio(squares().residual, saturated() ? 0 : dof()));
+  }
   [[nodiscard]] const Squares<T>& squares() const { return fit_.squares[response_]; }
   [[nodiscard]] T explained() const {
     return fit_.penalised() ? squares().explained : std::max(T(0), squares().explained);

@@ -75,6 +75,21 @@ Scratch<T> influence_of(const FitRef<T>& fit, const Dataset<T>& data) {
 }
 LSQ_ENTRY_POINT(influence_of<double>);
 
+/// Sets to NaN what rests on a row of leverage 1, whose variance no residual shows: the covariances
+/// among the coefficients that its y moves.
+template <class T>
+LSQ_COLD void mark_unknown_variance(const RowMatrix<T>& k, const T* whitened_row,
+                                    RowMatrix<T>& covariance) {
+  Scratch<Index> moved;
+  for (Index j = 0; j < k.rows(); ++j) {
+    const T effect = dot(k.row(j), whitened_row, k.cols());
+    if (effect * effect > epsilon<T> * dot(k.row(j), k.row(j), k.cols())) moved.push_back(j);
+  }
+  for (const Index i : moved) {
+    for (const Index j : moved) covariance(i, j) = not_a_number<T>;
+  }
+}
+
 /// K·(Σ cᵢ·eᵢ²·tᵢ·tᵢᵀ)·Kᵀ over the whitened rows t and weighted residuals e.
 template <class T>
 RowMatrix<T> robust_covariance_of(const FitRef<T>& fit, const Dataset<T>& data, Robust kind,
@@ -83,13 +98,18 @@ RowMatrix<T> robust_covariance_of(const FitRef<T>& fit, const Dataset<T>& data, 
   const Inference<T> inference(state, response);
   const Index m = state.structure.columns();
   const GramShape shape{m, m};
-  Scratch<T> products(shape.entries(), 0);
+  Scratch<T> products(shape.entries(), 0), interpolated_rows;
   revisit(fit.basis, state, data,
           [&](const BlockReader<T>& /*block*/, MatrixView<T> z, const Scratch<T>& leverages) {
             T* residuals = z.col(m + response);
             for (Index i = 0; i < z.rows && kind >= Robust::hc2; ++i) {
-              residuals[i] /= kind == Robust::hc2 ? std::sqrt(freedom_of(leverages[i]))
-                                                  : freedom_of(leverages[i]);
+              const T freedom = freedom_of(leverages[i]);
+              if (is_nan(freedom)) {
+                residuals[i] = 0;
+                for (Index j = 0; j < m; ++j) interpolated_rows.push_back(z(i, j));
+              } else {
+                residuals[i] /= kind == Robust::hc2 ? std::sqrt(freedom) : freedom;
+              }
             }
             for (Index j = 0; j < m; ++j) {
               for (Index i = 0; i < z.rows; ++i) z(i, j) *= residuals[i];
@@ -102,7 +122,11 @@ RowMatrix<T> robust_covariance_of(const FitRef<T>& fit, const Dataset<T>& data, 
     for (Index i = 0; i <= j; ++i) middle(i, j) = middle(j, i) = factor * products[shape.at(i, j)];
   }
   const RowMatrix<T> k = inverse_root(state);
-  return sandwich(inference, product(k, middle), k);
+  RowMatrix<T> covariance = sandwich(inference, product(k, middle), k);
+  for (Index at = 0; at < interpolated_rows.size(); at += m) {
+    mark_unknown_variance(k, &interpolated_rows[at], covariance);
+  }
+  return covariance;
 }
 LSQ_ENTRY_POINT(robust_covariance_of<double>);
 

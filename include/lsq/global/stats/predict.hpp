@@ -152,24 +152,20 @@ void residual_rows(const FitRef<T>& fit, const Dataset<T>& data, Scalar* out) {
 LSQ_ENTRY_POINT(residual_rows<double, double>);
 LSQ_ENTRY_POINT(residual_rows<double, float>);
 
-/// Minus the working coefficients of the monomials' derivative: (uᵃ)′ = a·uᵃ⁻¹, and
-/// Tₐ′ = 2a·(Tₐ₋₁ + Tₐ₋₃ + …), in which T₀ counts half.
+/// Makes column j of the basis's slopes that of the working column, as far as it comes from the
+/// root: root′ × monomial. The columns before it are done.
 template <class T>
-RowMatrix<T> differentiated(const FittedFunction<T>& fit, const RowMatrix<T>& beta, Index v) {
-  const DesignStructure& structure = fit.structure;
-  const AffineMap<T>& map = fit.standardization.maps[v];
-  RowMatrix<T> slopes(beta.rows(), beta.cols());
-  for (Index f = structure.variables[v].first; f >= 0; f = structure.factors[f].next) {
-    const MonomialFactor& factor = structure.factors[f];
-    for (const auto* down = &factor; down != nullptr; down = structure.find(down->lower, v)) {
-      const Index gap = factor.power - down->power;
-      if (map.chebyshev ? gap % 2 != 0 : gap > 0) continue;
-      const auto multiple =
-          static_cast<T>(factor.power * (map.chebyshev && down->power > 1 ? 2 : 1));
-      axpy(slopes.row(down->lower), beta.row(factor.column), -multiple * map.scale, beta.cols());
-    }
+void to_working_slopes(const FittedFunction<T>& fit, Index j, MatrixView<T> x,
+                       MatrixView<T> slopes) {
+  const ColumnRecurrence<T> column(fit.structure, fit.standardization, j);
+  const Index first = fit.structure.implicit_intercept;
+  T* out = slopes.col(j - first);
+  if (column.variable >= x.cols) return scal(out, column.scale, x.rows);
+  for (Index i = 0; i < x.rows; ++i) {
+    const T u = fp_barrier(x(i, column.variable) - column.centre) * column.scale;
+    out[i] = u * slopes(i, column.lower - first) -
+             (column.lowest >= 0 ? slopes(i, column.lowest - first) : 0);
   }
-  return slopes;
 }
 
 /// The derivative with respect to predictor v, n×k: of the monomials from β, and of the other
@@ -182,7 +178,8 @@ Scratch<T> derivative_rows(const FitRef<T>& fit, const InputView<T>& x, Index v)
   require_within("predictor", v, 0, d - 1);
   const RowMatrix<T> beta = in_response_units(function, T(1), false);
   Scratch<T> result(n * beta.cols());
-  subtract_fit(fit.basis, function, {x}, differentiated(function, beta, v), result.data());
+  subtract_fit(fit.basis, function, {x},
+               differentiated(structure, function.standardization.maps[v], beta, v), result.data());
   if (!structure.evaluates()) return result;
 
   const Index height = Design<T>{fit.basis, structure}.block_rows(n, Stored::columns);
@@ -194,10 +191,10 @@ Scratch<T> derivative_rows(const FitRef<T>& fit, const InputView<T>& x, Index v)
     x.read(first, rows, points.data, height);
     fit.basis.derivative(points, v, slopes);
     for (Index j = 1; j < structure.columns(); ++j) {
-      const Index u = structure.band > 0 ? -1 : structure.factors[structure.start[j]].variable;
-      if (u >= 0 && u < d) continue;
+      if (structure.band == 0 && !structure.has_root(j)) continue;
+      if (structure.band == 0) to_working_slopes(function, j, points, slopes);
       for (Index r = 0; r < beta.cols(); ++r) {
-        const T factor = -beta(j, r) * (u >= 0 ? function.standardization.maps[u].scale : 1);
+        const T factor = -beta(j, r);
         gemv_sub<T>(&result[r * n + first], rows,
                     {slopes.col(j - structure.implicit_intercept), 0, &factor, 0, 1});
       }

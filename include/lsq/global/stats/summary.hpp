@@ -70,7 +70,7 @@ std::string coefficient_table(const FitState<T>& state, const Scratch<T>& errors
   for (Index j = 0; const std::string& term : terms) {
     const Index at = r * state.structure.coefficients + j;
     const T estimate = state.coefficients[at], t = estimate / errors[at];
-    const double p = t_tails(static_cast<double>(t), Inference<T>(state, r).t_dof());
+    const double p = Inference<T>(state, r).p_value(t, j);
     if (state.kept(j)) {
       lines.push_back({term, formatted(estimate, 6, true), formatted(errors[at], 4, true),
                        formatted(t, 4, true), formatted_p(p), stars(p)});
@@ -87,7 +87,7 @@ std::string summary_of(const FitState<T>& state, const std::vector<std::string>&
   const Index p = state.structure.coefficients, k = state.structure.responses;
   if (std::ssize(terms) != p) fail("the basis has ", p, " columns but names ", terms.size());
   const Scratch<T> errors = standard_errors_of(state);
-  const int count_digits = state.penalised() ? 6 : 12;
+  const int count_digits = state.influence.empty() ? 12 : 6;
   std::string text;
   for (Index r = 0; r < k; ++r) {
     const Inference<T> inference(state, r);
@@ -100,7 +100,9 @@ std::string summary_of(const FitState<T>& state, const std::vector<std::string>&
     }
     text += '\n' + coefficient_table(state, errors, r, terms);
     text += "---\nSignificance: *** 0.001, ** 0.01, * 0.05, . 0.1\n\n";
-    text += "Observations: " + formatted(state.observations, 12) + '\n';
+    text += "Observations: " + formatted(state.observations, 12);
+    if (state.skipped > 0) text += " (" + formatted(state.skipped, 12) + " left out as missing)";
+    text += '\n';
     if (state.penalised()) {
       text += "Effective parameters: " + formatted(state.parameters, 4) + '\n';
     }

@@ -5,6 +5,7 @@
 #include "lsq/global/design/banded.hpp"
 #include "lsq/global/design/dense.hpp"
 #include "lsq/global/stats/covariance.hpp"
+#include "lsq/global/stats/estimable.hpp"
 
 namespace lsq::detail {
 
@@ -48,6 +49,7 @@ class WhitenedRows {
     for (Index r = 0; r < k; ++r) {
       gemv_sub_packs<T>(z.col(m + r), z.rows, {z.data, z.stride, &fit_.beta(0, r), k, m});
     }
+    if (k == 0 && fit_.has_aliased()) breaches_ = breaches(fit_, ldlt_, z);
     for (Index j = 0; j < m; ++j) {  // the padding, and all of a column that was left out
       std::fill(z.col(j) + (ldlt_.kept(j) ? z.rows : 0), z.col(j + 1), T(0));
     }
@@ -63,7 +65,8 @@ class WhitenedRows {
             block_.stride()};
   }
 
-  /// tᵀt for each row t, or |tᵀHt| unless H is empty.
+  /// tᵀt for each row t, or |tᵀHt| unless H is empty. It is NaN for a new row whose prediction
+  /// the data do not determine.
   Scratch<T> squared_norms(const RowMatrix<T>& h = {}) {
     const MatrixView<T> t = columns();
     const Index m = fit_.structure.columns();
@@ -77,6 +80,7 @@ class WhitenedRows {
       vectorised<ProductLoop, T>(norms.data(), column, other, t.rows);
     }
     for (T& norm : norms) norm = std::abs(norm);
+    mark_undetermined(fit_, breaches_, norms);
     block_.mark_missing(norms.data(), fit_.has_aliased());
     return norms;
   }
@@ -88,6 +92,7 @@ class WhitenedRows {
   Ldlt<T> ldlt_;
   BlockReader<T> block_;
   Scratch<T> room_;
+  Scratch<T> breaches_;
   Index position_ = 0;
 };
 
@@ -106,7 +111,7 @@ Scratch<T> prediction_errors(const FitRef<T>& fit, const InputView<T>& x, const 
       fail(w.name, " is not positive and finite in row ", i);
   }
   const T unit = state.standardization.root_unit;
-  const RowMatrix<T> h = state.penalised() ? unpacked_influence(state) : RowMatrix<T>();
+  const RowMatrix<T> h = state.influence.empty() ? RowMatrix<T>() : unpacked_influence(state);
   const Dataset<T> data{x};
   Scratch<T> errors(x.rows * state.structure.responses);
   for (WhitenedRows<T> rows(fit.basis, state, data); rows.next();) {
