@@ -146,6 +146,17 @@ TEST_CASE("Dummies imply an intercept") {
   const auto fit = lsq::ols(side_by_side({1 - g.array(), g}), y);
   CHECK(error(fit.r_squared(), 1. / 41) < 1e-12);
   CHECK(error(fit.f_test().p_value, 0.76764392) < 1e-7);  // R's anova(lm(y ~ g))
+
+  const VectorXd level = (along.array() > 0.3).cast<double>().replicate(50, 1),
+                 other = across.replicate(50, 1);
+  for (const double mean : {3.0, 1e9}) {
+    const VectorXd many = mean + (level + scatter(10'000)).array();
+    const auto dummies = lsq::ols(side_by_side({level, other, 1 - level.array()}), many);
+    CHECK(error(dummies.r_squared(),
+                lsq::ols(lsq::linear(), side_by_side({level, other}), many).r_squared()) < 1e-10);
+    // A column that is only nearly constant is no intercept: R² stays about zero.
+    CHECK(lsq::ols(side_by_side({1e9 + level.array(), other}), many).f_test().numerator_dof == 2);
+  }
 }
 
 TEST_CASE("A row of leverage 1 spoils only the robust errors that rest on it") {

@@ -43,10 +43,9 @@ NextStep assess(const Model<T>& model, const NormalEquations<T>& sums,
   const T condition = factor.condition,
           averaging = std::min(T(1), 4 / std::sqrt(sums.observations));
   if (condition == 0) return NextStep::extend;
-  if (tolerances.needs_rss && !sums.intercept.exists() && !structure.spans_ones &&
-      has_intercept(model, sums, factor)) {
-    return NextStep::extend;  // to be sure of it, and for the squares about a mean that was left in
-  }
+  const bool implied = tolerances.needs_rss && !sums.intercept.exists() && !structure.spans_ones &&
+                       has_intercept(model, sums, factor);
+  if (implied && !adds_up_to_ones(sums, factor)) return NextStep::extend;
   T noise = sums.observations > tolerances.few_rows ? tolerances.noise : 0;
   for (Index j = first; j < m && model.settings.penalised();
        ++j) {  // it shrinks standard errors too
@@ -65,6 +64,9 @@ NextStep assess(const Model<T>& model, const NormalEquations<T>& sums,
     };
     const T size = squared_size(estimate.beta),
             squares = sums.squares[r] + squared_size(estimate.step);
+    // An implied intercept leaves the mean in y, and the squares about it cancel.
+    if (implied && roundings * epsilon<T> * size > tolerances.variance * rss)
+      return NextStep::extend;
     // A penalty acts on the whole of β, centre and all, so its rounding is not cured by a trial.
     const T penalised =
         model.settings.has_matrix() ? std::sqrt(size) + centre * factor.norms[0] : 0;

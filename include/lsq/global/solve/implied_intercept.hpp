@@ -21,15 +21,36 @@ LSQ_COLD Ldlt<N> factor_of_gram(const SymmetricMatrix<N>& gram) {
   return ldlt;
 }
 
+/// The coefficients of the ones on the columns that `ldlt` keeps.
+template <class N>
+Scratch<N> weights_of_ones(const NormalEquations<N>& sums, const Ldlt<N>& ldlt) {
+  Scratch<N> weights(sums.columns());
+  std::copy_n(sums.gram.column(0), weights.size(), weights.data());
+  ldlt.solve(weights.data(), 1);
+  return weights;
+}
+
+/// Where plain sums may span the ones: whether they surely do, as some columns simply add up to
+/// them. Working columns are the user's times a power of two.
+template <class T>
+LSQ_COLD bool adds_up_to_ones(const NormalEquations<T>& sums, const Factorization<T>& factor) {
+  constexpr T rounding = 64 * epsilon<T>;  // of a sum
+  const Scratch<T> weights = weights_of_ones(sums, factor.ldlt);
+  T total = 0;
+  for (Index j = 1; j < weights.size(); ++j) {
+    if (weights[j] * factor.norms[j] < std::sqrt(epsilon<T>) * factor.norms[0]) continue;
+    total += std::exp2(std::round(std::log2(weights[j]))) * sums.gram(j, 0);
+  }
+  return std::abs(total - sums.gram(0, 0)) <= rounding * total;
+}
+
 /// Regresses the ones on the columns that `ldlt` keeps. The rank rule decides in extended
 /// precision; plain precision can only say that it may be so.
 template <class N, class T>
 LSQ_NOINLINE bool spans_ones(const Model<T>& model, const NormalEquations<N>& sums,
                              const Factorization<N>& factor, const Ldlt<N>& ldlt) {
   const Index m = sums.columns();
-  Scratch<N> weights(m);
-  std::copy_n(sums.gram.column(0), m, weights.data());
-  ldlt.solve(weights.data(), 1);
+  const Scratch<N> weights = weights_of_ones(sums, ldlt);
   N residual = sums.gram(0, 0);
   gemv_sub(&residual, 1, {weights.data(), 1, sums.gram.column(0), 1, m});
   const T rounding = model.settings.tolerances.rank *
