@@ -36,8 +36,9 @@ TEST_CASE("Weights do not hide an exact dependence") {
   for (const Index n : {1000, 300, 20'000}) {
     for (const Index period : {20, 2, 7, 100}) {
       VectorXd x(n), w(n);
-      for (Index i = 0; i < n; ++i)
+      for (Index i = 0; i < n; ++i) {
         x[i] = i % period == 0 ? 1 : 0, w[i] = i < n / 2 ? 1 / 0.09 : 1 / 0.49;
+      }
       const VectorXd y = x + scatter(n);
       lsq::Accumulator first(lsq::polynomial(2), 1), second = first;
       first.add(x.head(n / 3), y.head(n / 3), w.head(n / 3));
