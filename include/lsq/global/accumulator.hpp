@@ -114,8 +114,9 @@ class Accumulator {
 
   /// Adds the rows of an accumulator with the same basis.
   void merge(const Accumulator& other) {
-    if (fades() || other.fades())
+    if (fades() || other.fades()) {
       detail::merge_streams(twice_faded(), other.twice_faded(), twice_faded_);
+    }
     detail::merge_streams(erased(), other.erased(), sums_);
     pending_ = {};
   }

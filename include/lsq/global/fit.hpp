@@ -170,8 +170,9 @@ class Fit {
 
   /// Σ(rᵢ/σᵢ)², to be compared with `degrees_of_freedom`.
   [[nodiscard]] Value chi_square() const {
-    if (!state().flags.known_variance)
+    if (!state().flags.known_variance) {
       detail::fail("chi_square needs a fit with {.known_variance = true}");
+    }
     return rss();
   }
 

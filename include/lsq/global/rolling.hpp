@@ -137,8 +137,9 @@ class Rolling {
     }
     write_coefficients(structure_, sums, factor, estimate, out_ + row, data_.rows());
     if constexpr (is_double_double<Number>) {
-      if (factor.rank < structure_.coefficients)
+      if (factor.rank < structure_.coefficients) {
         erase(undetermined_columns(model_, sums, factor), row);
+      }
     }
     return true;
   }

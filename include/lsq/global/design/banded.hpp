@@ -98,8 +98,9 @@ void spread_band(const DesignStructure& structure, const Standardization<T>& sta
   const Index m = structure.columns();
   for (Index i = 0; i < block.rows(); ++i) {
     const T root = z(i, 0) = z.cols > m ? block.roots()[i] * standardization.root_unit : 1;
-    for (Index a = 0; a < structure.band; ++a)
+    for (Index a = 0; a < structure.band; ++a) {
       z(i, block.band_start()[i] + 1 + a) = root * block.band(a)[i];
+    }
     for (Index r = 0; m + r < z.cols; ++r) {
       const Index v = structure.response_variable(r);
       const AffineMap<T>& map = standardization.maps[v];

@@ -29,8 +29,9 @@ struct Design {
     Index room = working <= narrow && read <= 2 * narrow + 2
                      ? cached_numbers / widest - max_lanes
                      : std::min(wide_rows, most_numbers / widest);
-    if (budget > 0)
+    if (budget > 0) {
       room = std::min(room, spare(stored) / (copies * working + read + 1) - max_lanes);
+    }
     return std::max(max_lanes, std::min(room / max_lanes * max_lanes, round_up(rows, max_lanes)));
   }
 

@@ -201,11 +201,13 @@ class BlockReader {
       const Index j = structure().variables[v].source;
       values_[v] = checked(pad(out + j * stride_), "a basis function");
     }
-    for (Index j = 0; j < structure().band; ++j)
+    for (Index j = 0; j < structure().band; ++j) {
       checked(pad(out + j * stride_), "a basis function");
+    }
     for (Index i = 0; i < rows_ && structure().band > 0; ++i) {
-      if (band_start_[i] >= 0 && band_start_[i] <= structure().coefficients - structure().band)
+      if (band_start_[i] >= 0 && band_start_[i] <= structure().coefficients - structure().band) {
         continue;
+      }
       fail("the band of the basis leaves its columns in row ", source_row(i));
     }
   }

@@ -11,8 +11,9 @@ struct FiniteLoop {
   LSQ_INLINE static bool run(const T* values, Index rows, T gain) {
     const P zero = fp_barrier(T(0));
     P total = zero;
-    for (Index i = 0; i < rows; i += P::size)
+    for (Index i = 0; i < rows; i += P::size) {
       total += fp_barrier(P::load(values + i) * P(gain)) * zero;
+    }
     return is_finite(sum(total));
   }
 };

@@ -58,15 +58,17 @@ NextStep assess(const Model<T>& model, const NormalEquations<T>& sums,
     const T centre = std::abs(map.centre * map.scale), rss = std::max(T(0), estimate.rss[r]);
     const auto squared_size = [&](const RowMatrix<T>& a) {
       T total = 0;
-      for (Index j = 0; j < m; ++j)
+      for (Index j = 0; j < m; ++j) {
         total += (a(j, r) * factor.norms[j]) * (a(j, r) * factor.norms[j]);
+      }
       return total;
     };
     const T size = squared_size(estimate.beta),
             squares = sums.squares[r] + squared_size(estimate.step);
     // An implied intercept leaves the mean in y, and the squares about it cancel.
-    if (implied && roundings * epsilon<T> * size > tolerances.variance * rss)
+    if (implied && roundings * epsilon<T> * size > tolerances.variance * rss) {
       return NextStep::extend;
+    }
     // A penalty acts on the whole of β, centre and all, so its rounding is not cured by a trial.
     const T penalised =
         model.settings.has_matrix() ? std::sqrt(size) + centre * factor.norms[0] : 0;
@@ -87,8 +89,9 @@ NextStep assess(const Model<T>& model, const NormalEquations<T>& sums,
     }
     // An exact fit may keep an error in rss as small as the rounding of Y.
     const T rss_room = 2 * tolerances.variance * rss + epsilon<T> * epsilon<T> * size;
-    if (tolerances.needs_rss && roundings * epsilon<T> * squares > rss_room)
+    if (tolerances.needs_rss && roundings * epsilon<T> * squares > rss_room) {
       next = NextStep::refine;
+    }
   }
   return next;
 }

@@ -24,8 +24,9 @@ struct Factorization {
   /// How far rounding of relative size 1 moves the combination of columns with these weights.
   [[nodiscard]] T noise(const Model<T>& model, const NormalEquations<N>& sums,
                         const Scratch<N>& weights) const {
-    if (model.structure.degree == 1 || model.settings.penalised())
+    if (model.structure.degree == 1 || model.settings.penalised()) {
       return absolute_sum(weights, noise_floor.data());
+    }
     return monomial_noise(model.structure, sums, weights, norms.data(), noise_floor.data());
   }
 
@@ -47,8 +48,9 @@ T condition_estimate(const Model<T>& model, const Factorization<T>& factor) {
     noise += factor.noise_floor[j] / factor.norms[j];
     weakest = std::max(weakest, factor.norms[0] / factor.norms[j]);
   }
-  if (structure.is_series() && structure.degree > 2)
+  if (structure.is_series() && structure.degree > 2) {
     condition *= weakest;  // moments err as the ones do
+  }
   const bool sound = is_finite(condition + noise) && condition <= tolerances.most_condition() &&
                      rank_margin * tolerances.rank * noise * std::sqrt(condition) < 1;
   return sound ? condition : 0;

@@ -71,8 +71,9 @@ struct NormalEquations {
   LSQ_NOINLINE void add(const NormalEquations& other) {
     for (Index j = 0; j < columns(); ++j) {
       axpy(gram.column(j) + j, other.gram.column(j) + j, N(1), gram.end(j) - j);
-      if (other.sensitivity[j] > 0)
+      if (other.sensitivity[j] > 0) {
         sensitivity[j] = std::hypot(sensitivity[j], other.sensitivity[j]);
+      }
     }
     axpy(cross.data(), other.cross.data(), N(1), cross.size());
     axpy(squares.data(), other.squares.data(), N(1), squares.size());

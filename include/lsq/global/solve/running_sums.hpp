@@ -70,8 +70,9 @@ class RunningSums {
     if (empty() || fingerprint_.empty()) return true;
     const Scratch<T> expected = fingerprint_of(design, fingerprint_);
     for (Index i = 0; i < expected.size(); ++i) {
-      if (std::abs(expected[i] - fingerprint_[i]) > same * (1 + std::abs(fingerprint_[i])))
+      if (std::abs(expected[i] - fingerprint_[i]) > same * (1 + std::abs(fingerprint_[i]))) {
         return false;
+      }
     }
     return true;
   }

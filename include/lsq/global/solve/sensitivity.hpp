@@ -17,8 +17,9 @@ bool has_tiny_column(const DesignStructure& structure, const BlockReader<T>& blo
   }
   for (Index u = structure.predictors; u < structure.response_variable(0); ++u) {
     T size = 0;
-    for (Index i = 0; i <= last && size <= tiny * reach; ++i)
+    for (Index i = 0; i <= last && size <= tiny * reach; ++i) {
       size = std::max(size, std::abs(block.values()[u][i]));
+    }
     if (size > 0 && size <= tiny * reach) return true;
   }
   return false;

@@ -73,8 +73,9 @@ class WindowBlock {
       const Index at = block_.source_row(i) - first_;
       values_[at] = block_.roots()[i];
       if (data_.weighted()) values_[stride_ + at] = block_.weights()[i];
-      for (Index v = 0; v < structure_.variables.size(); ++v)
+      for (Index v = 0; v < structure_.variables.size(); ++v) {
         variable(v)[at] = block_.values()[v][i];
+      }
     }
   }
 
@@ -89,8 +90,9 @@ class WindowBlock {
       standardization.maps[v] = linear_map(stats.summaries[v], T(0));
       const T* x = variable(v) + (row - first_);
       const T step = inside ? std::min(std::abs(x[1] - x[0]), std::abs(x[0] - x[-1])) : 0;
-      if (std::abs(standardization.maps[v].centre - x[0]) > steps_away * step)
+      if (std::abs(standardization.maps[v].centre - x[0]) > steps_away * step) {
         standardization.maps[v].centre = x[0];
+      }
     }
     keep_useful_centres(structure_, stats, standardization);
   }

@@ -34,8 +34,9 @@ struct SubtractLoop {
   LSQ_INLINE static void run(const ColumnJob<T>& job, const T* beta, Index step) {
     constexpr Index many = Index{Values::chains} * P::size;
     Index row = 0;
-    for (; row + many <= job.out.rows; row += many)
+    for (; row + many <= job.out.rows; row += many) {
       subtract<P, Values::chains>(job, beta, step, row);
+    }
     for (; row < job.out.rows; row += P::size) subtract<P, 1>(job, beta, step, row);
   }
 
@@ -70,8 +71,9 @@ LSQ_NOINLINE void subtract_fit(const BasisRef<T>& basis, const FittedFunction<T>
         structure, fit.standardization, block.values(), {stored ? z : value, padded, m, stride}};
     if (stored) make_columns(job);
     for (Index j = 0; j < m && stored && aliased; ++j) {  // an unused column may have overflowed
-      if (std::count(beta.row(j), beta.row(j + 1), T(0)) == k)
+      if (std::count(beta.row(j), beta.row(j + 1), T(0)) == k) {
         std::fill_n(job.out.col(j), padded, T(0));
+      }
     }
     for (Index r = 0; r < k; ++r) {
       std::memset(value, 0, static_cast<std::size_t>(padded) * sizeof(T));
@@ -110,8 +112,9 @@ template <class T, class Scalar>
 void predict_point(const FitRef<T>& fit, const InputView<T>& x, Scalar* out) {
   const FittedFunction<T> function = fit.function();
   const auto& [structure, standardization, beta, rank] = function;
-  if (!structure.shows_all_predictors() || function.has_aliased() || !x.native)
+  if (!structure.shows_all_predictors() || function.has_aliased() || !x.native) {
     return predict_rows(fit, x, out);
+  }
   require_predictors(x, structure.predictors);
   const Index m = structure.columns(), k = structure.responses;
   const auto put = [&](Index r, T value) {

@@ -107,8 +107,9 @@ Scratch<T> prediction_errors(const FitRef<T>& fit, const InputView<T>& x, const 
     w.read(0, w.rows, weights.data(), w.rows);
   }
   for (Index i = 0; i < weights.size(); ++i) {
-    if (!is_finite(weights[i]) || weights[i] <= 0)
+    if (!is_finite(weights[i]) || weights[i] <= 0) {
       fail(w.name, " is not positive and finite in row ", i);
+    }
   }
   const T unit = state.standardization.root_unit;
   const RowMatrix<T> h = state.influence.empty() ? RowMatrix<T>() : unpacked_influence(state);
