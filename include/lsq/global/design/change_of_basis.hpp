@@ -47,8 +47,9 @@ struct ChangeOfBasis {
   }
 
   LSQ_NOINLINE void add(Index to, Index from, N factor) {
-    if (rounded(to == from ? factor - N(1) : factor) != 0)
+    if (rounded(to == from ? factor - N(1) : factor) != 0) {
       steps.push_back({shortened(to), shortened(from), factor});
+    }
   }
 
   /// rows ← Sᵀ·rows, which are row-major with `width` columns.

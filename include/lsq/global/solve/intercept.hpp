@@ -23,8 +23,9 @@ Intercept<Plain<N>> find_intercept(const DesignStructure& structure,
   for (Index j = 1; j < structure.columns(); ++j) {
     const MonomialFactor& factor = structure.factors[structure.start[j]];
     const Plain<N> centre = sums.standardization.maps[factor.variable].centre;
-    if (factor.lower == 0 && centre != 0 && rounded(sums.gram(j, j)) == 0)
+    if (factor.lower == 0 && centre != 0 && rounded(sums.gram(j, j)) == 0) {
       return {j, j + 1, centre};
+    }
   }
   return {};
 }
