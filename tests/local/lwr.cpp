@@ -87,7 +87,7 @@ TEST_CASE("x that differ by a rounding are one point") {
 }
 
 TEST_CASE("units, offsets and row order do not matter") {
-  for (const double unit : {1e9, 1e-9}) {
+  for (const double unit : {1e9, 1e-9}) {  // R: lm(y ~ x, weights = dnorm(x - 2.4)) at 2.4
     CHECK(error(lsq::lwr(unit * counting(6), zigzag(), lsq::gaussian(unit)).predict_at(2.4 * unit),
                 3.4038519707) < 1e-10);
   }
@@ -157,8 +157,8 @@ TEST_CASE("a median residual of zero ends the reweighting") {
   const VectorXd x = counting(10).array() + 1;
   CHECK(error(lsq::lowess(x, 3 * x.array() + 2, {.span = 0.4}).predict(vec({-2, 2.5, 13})),
               vec({-4, 9.5, 41})) < 1e-13);
-  const auto step =
-      lsq::lowess(counting(12), vec({2, 2, 2, 2, 2, 2, 5, 5, 5, 5, 5, 5}), {.span = 0.5});
+  // R: lowess(0:11, rep(c(2, 5), each = 6), f = 0.5, iter = 0)
+  const auto step = lsq::lowess(counting(12), vec({2, 2, 2, 2, 2, 2, 5, 5, 5, 5, 5, 5}), {.span = 0.5});
   CHECK(error(step.predict(vec({4, 5, 6, 7})),
               vec({2.3001619185, 3.0693186294, 3.9306813706, 4.6998380815})) < 1e-10);
 }
