@@ -158,7 +158,8 @@ TEST_CASE("a median residual of zero ends the reweighting") {
   CHECK(error(lsq::lowess(x, 3 * x.array() + 2, {.span = 0.4}).predict(vec({-2, 2.5, 13})),
               vec({-4, 9.5, 41})) < 1e-13);
   // R: lowess(0:11, rep(c(2, 5), each = 6), f = 0.5, iter = 0)
-  const auto step = lsq::lowess(counting(12), vec({2, 2, 2, 2, 2, 2, 5, 5, 5, 5, 5, 5}), {.span = 0.5});
+  const auto step =
+      lsq::lowess(counting(12), vec({2, 2, 2, 2, 2, 2, 5, 5, 5, 5, 5, 5}), {.span = 0.5});
   CHECK(error(step.predict(vec({4, 5, 6, 7})),
               vec({2.3001619185, 3.0693186294, 3.9306813706, 4.6998380815})) < 1e-10);
 }

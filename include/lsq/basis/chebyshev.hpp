@@ -18,7 +18,7 @@ struct ChebyshevEvaluator {
     const P x = rows.load(0);
     const P t =
         (fp_barrier(x - lo) - fp_barrier(hi - x)) / (hi - lo);  // an offset in x cancels exactly
-    P before = Slopes ? P(-1) : t;                              // U₋₂ or T₋₁
+    P before = Slopes ? P(-1) : t;                              // U₋₂ or T₋₁.
     P current = Slopes ? P(0) : P(1);
     for (Index k = 0; k <= degree; ++k) {
       rows.store(k, Slopes ? current * (static_cast<T>(2 * k) / (hi - lo)) : current);

@@ -15,8 +15,8 @@ inline constexpr Index series_terms = 22;
 /// The reference query.
 template <class T>
 struct Envelope {
-  T centre = 0;     ///< its δ
-  T inverse = 1;    ///< its ι
+  T centre = 0;     ///< its δ.
+  T inverse = 1;    ///< its ι.
   T log_scale = 0;  ///< added to log K
 };
 

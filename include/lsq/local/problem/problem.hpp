@@ -13,7 +13,7 @@ struct Request {
   Target target = Target::value;
   Index predictor = 0;    ///< of a derivative
   bool leverage = false;  ///< K(0)·rᵀ(XᵀWX)⁻¹r: a row's leverage per unit of its weight
-  bool variance = false;  ///< Σ lᵢ²/wᵢ: the variance in units of σ²
+  bool variance = false;  ///< Σ lᵢ²/wᵢ: the variance in units of σ².
 };
 
 /// A second try, for queries that failed, spends more to get their error down.

@@ -70,7 +70,7 @@ T sampled_band_freedom(const Smoother<T>& smoother, Index probes) {
 /// ν as closely as a band needs it: its width varies as 1 + 1.2/ν at the 95% level.
 template <class T>
 T band_freedom(const Smoother<T>& smoother, T delta1) {
-  constexpr T negligible = T(1) / 300;  // as a change of 1/ν
+  constexpr T negligible = T(1) / 300;  // as a change of 1/ν.
   constexpr T scarce = 30;              // below this the first estimate is too rough
   constexpr Index few_rows = 32, few_probes = 48, most_probes = 256;
   constexpr Index most_rows_to_refine = 1 << 15;  // bounds the memory of the second estimate
