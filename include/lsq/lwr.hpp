@@ -6,6 +6,7 @@
 
 #include "lsq/detail/push_macros.inc"
 
+#include "lsq/local/automatic.hpp"
 #include "lsq/local/cascade.hpp"
 #include "lsq/local/fit.hpp"
 #include "lsq/local/methods/direct.hpp"

@@ -107,7 +107,7 @@ class Workspace {
 
 /// What a call takes unless it has many columns and must do without the heap.
 template <class T>
-inline constexpr std::size_t usual_workspace = 5000 * sizeof(T);
+inline constexpr std::size_t usual_workspace = 4200 * sizeof(T);
 
 /// Runs the call with a workspace on the stack, in a frame of its own.
 template <std::size_t Bytes, class Call>
