@@ -48,7 +48,8 @@ void least_squares(const BasisRef<T>& basis, const Dataset<T>& data, const Setti
   settings.check(structure.coefficients);
   const Model<T> model{{basis, structure}, settings};
 
-  std::optional<FitState<T>> state = solve_plain(model, data);
+  std::optional<FitState<T>> state =
+      settings.solver ? settings.solver(model, data) : solve_plain(model, data);
   if (!state) state = solve_extended(model, data);
   if (const Index rank = state->rank;
       state->has_aliased() && !settings.penalised() && has_uneven_weights(data)) {

@@ -1,6 +1,9 @@
 // A least-squares problem without its rows: the design, the penalty and the digits that are asked.
 #pragma once
 
+#include <optional>
+
+#include "lsq/detail/dataset.hpp"
 #include "lsq/global/design/design.hpp"
 
 namespace lsq::detail {
@@ -29,6 +32,11 @@ struct Tolerances {
   }
 };
 
+template <class T>
+struct Model;
+template <class T>
+struct FitState;
+
 /// The user's Options, as the solver sees them.
 template <class T>
 struct Settings {
@@ -37,6 +45,8 @@ struct Settings {
   MatrixView<const double> penalty{};  ///< P, which is taken as (P + Pᵀ)/2
   bool known_variance = false;
   bool skip_missing = false;
+  /// Of an option that brings its own method: it takes the place of the pass in plain precision.
+  std::optional<FitState<T>> (*solver)(const Model<T>&, const Dataset<T>&) = nullptr;
 
   [[nodiscard]] bool has_matrix() const { return penalty.rows * penalty.cols > 0; }
   [[nodiscard]] bool penalised() const { return ridge > 0 || has_matrix(); }
