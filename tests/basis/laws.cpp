@@ -54,6 +54,42 @@ TEST_CASE("The derivatives of a basis are the limits of its differences") {
   });
 }
 
+TEST_CASE("Each derivative of a basis is the slope of the one before") {
+  test::for_each_basis([](const auto& basis, Index d) {
+    constexpr double step = 1e-6;
+    const MatrixXd x = law_points(d).topRows(150);
+    const Index highest = lsq::SmoothBasis<std::decay_t<decltype(basis)>> ? 6 : 1;
+    for (Index v = 0; v < d; ++v) {
+      const auto at = [&](double shift, Index order) {
+        MatrixXd points = x, out(x.rows(), basis.size(d));
+        points.col(v).array() += shift;
+        lsq::detail::derivative_of(basis, points, v, order, out);
+        return out;
+      };
+      for (Index order = 1; order <= highest; ++order) {
+        const MatrixXd want = (at(step, order - 1) - at(-step, order - 1)) / (2 * step);
+        CHECK(test::error(at(0, order), want, 1 + want.cwiseAbs().maxCoeff()) < 1e-7);
+      }
+    }
+  });
+}
+
+TEST_CASE("Higher derivatives pass through an AnyBasis, and a part without them says so") {
+  const lsq::AnyBasis cubic = lsq::polynomial(3), own = test::own_functions();
+  const lsq::AnyBasis product = lsq::tensor(cubic, cubic), sum = cubic + own;
+  const auto derivative = [](const lsq::AnyBasis& basis, Index order) {
+    MatrixXd out(1, basis.size(1));
+    lsq::detail::derivative_of(basis, test::vec({2}), 0, order, out);
+    return out;
+  };
+  CHECK(derivative(cubic, 2) == MatrixXd{{0, 0, 2, 12}});
+  CHECK(derivative(product, 4)(0, 15) == 6 * 5 * 4 * 3 * 4);  // of x to the sixth
+  CHECK(test::fails_with("no derivative of order 2", [&] { return derivative(sum, 2); }));
+  CHECK(test::fails_with("order of a derivative is -1", [&] { return derivative(cubic, -1); }));
+  CHECK(cubic.target<lsq::Polynomial<>>()->degree() == 3);
+  CHECK(own.target<lsq::Polynomial<>>() == nullptr);
+}
+
 TEST_CASE("What a basis says of its columns is true") {
   test::for_each_basis([]<class B>(const B& basis, Index d) {
     const MatrixXd x = law_points(d), design = lsq::design_matrix(basis, x);

@@ -14,7 +14,7 @@ TEST_CASE("B-splines and their derivatives are those of R's splineDesign") {
     MatrixXd want(rows.rows(), 9), got = want;
     for (Index j = 0; j < 9; ++j) want.col(j) = rows.column('b' + std::to_string(j));
     test::for_each_instruction_set([&] {
-      basis.nth_derivative<double>(rows.column("x"), std::stoi(group.first), got);
+      basis.derivative<double>(rows.column("x"), 0, std::stoi(group.first), got);
       CHECK(test::error(got, want, 1) < 1e-14);
     });
   }

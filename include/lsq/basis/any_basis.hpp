@@ -22,7 +22,7 @@ concept HoldableBasis =
 
 }  // namespace detail
 
-/// Holds any basis for double, with all that it declares: its terms, band, derivative and names.
+/// Holds any basis for double, with all that it declares: its terms, band, derivatives and names.
 /// It is empty until one is assigned, and using it then is an Error. Copies share the basis.
 class AnyBasis {
   using Names = std::vector<std::string>;
@@ -35,16 +35,29 @@ class AnyBasis {
 
   [[nodiscard]] explicit operator bool() const { return basis_ != nullptr; }
 
+  /// The basis that it holds if that is a B, and otherwise null, as with std::function.
+  template <detail::HoldableBasis B>
+  [[nodiscard]] const B* target() const {
+    if (basis_ == nullptr || basis_->type() != &Typed<B>::tag) return nullptr;
+    return &static_cast<const Typed<B>&>(*basis_).basis;
+  }
+
   [[nodiscard]] Index size(Index d) const { return basis().size(d); }
   [[nodiscard]] Index unit_sum(Index d) const { return basis().unit_sum(d); }
   [[nodiscard]] Index constant_column(Index d) const { return basis().constant_column(d); }
   [[nodiscard]] Index band() const { return basis().band(); }  ///< 0 unless it is banded
   [[nodiscard]] Names names(const Names& predictors) const { return basis().names(predictors); }
+  [[nodiscard]] detail::SplineColumns spline_columns(Index d) const {
+    return basis().spline_columns(d);
+  }
   void terms(Index d, std::span<Term> out) const { basis().terms(d, out); }
 
   void evaluate(ConstRows<> x, Rows<> out) const { basis().evaluate(x, out); }
   void derivative(ConstRows<> x, Index predictor, Rows<> out) const {
     basis().derivative(x, predictor, out);
+  }
+  void derivative(ConstRows<> x, Index predictor, Index order, Rows<> out) const {
+    basis().derivative(x, predictor, order, out);
   }
   void evaluate_band(ConstRows<> x, std::span<Index> first, Rows<> out) const {
     basis().evaluate_band(x, first, out);
@@ -64,14 +77,19 @@ class AnyBasis {
     [[nodiscard]] virtual Index band() const = 0;
     [[nodiscard]] virtual Names names(const Names& predictors) const = 0;
     [[nodiscard]] virtual detail::BasisTraits traits() const = 0;
+    [[nodiscard]] virtual detail::SplineColumns spline_columns(Index d) const = 0;
+    [[nodiscard]] virtual const char* type() const = 0;
     virtual void terms(Index d, std::span<Term> out) const = 0;
     virtual void evaluate(const ConstRows<>& x, Rows<>& out) const = 0;
     virtual void derivative(const ConstRows<>& x, Index predictor, Rows<>& out) const = 0;
+    virtual void derivative(const ConstRows<>& x, Index predictor, Index order,
+                            Rows<>& out) const = 0;
     virtual void evaluate_band(const ConstRows<>& x, std::span<Index> first, Rows<>& out) const = 0;
   };
 
   template <class B>
   struct Typed final : Erased {
+    static inline char tag = 0;  ///< its address tells the type without RTTI
     B basis;
 
     explicit Typed(B its_basis) : basis(std::move(its_basis)) {}
@@ -90,6 +108,10 @@ class AnyBasis {
     [[nodiscard]] detail::BasisTraits traits() const override {
       return detail::traits_of<double>(basis);
     }
+    [[nodiscard]] detail::SplineColumns spline_columns(Index d) const override {
+      return detail::spline_columns(basis, d);
+    }
+    [[nodiscard]] const char* type() const override { return &tag; }
     void terms(Index d, std::span<Term> out) const override {
       detail::describe_terms(basis, d, out);
     }
@@ -97,6 +119,10 @@ class AnyBasis {
     void derivative(const ConstRows<>& x, Index predictor, Rows<>& out) const override {
       if constexpr (DifferentiableBasis<B>) return basis.derivative(x, predictor, out);
       detail::fail("this basis has no derivative");
+    }
+    void derivative(const ConstRows<>& x, Index predictor, Index order,
+                    Rows<>& out) const override {
+      detail::derivative_of(basis, x, predictor, order, out);
     }
     void evaluate_band(const ConstRows<>& x, std::span<Index> first, Rows<>& out) const override {
       if constexpr (BandedBasis<B>) return basis.evaluate_band(x, first, out);

@@ -87,6 +87,11 @@ class BSpline {
     locator_ = detail::KnotLocator(t + first_piece_, end - first_piece_);
   }
 
+  [[nodiscard]] Index degree() const { return degree_; }
+  [[nodiscard]] std::span<const Knot> knots() const {
+    return {knots_.data(), static_cast<std::size_t>(knots_.size())};
+  }
+
   [[nodiscard]] Index size(Index d) const {
     detail::require_one_predictor("bspline", d);
     return count();
@@ -103,18 +108,17 @@ class BSpline {
 
   template <class T>
   void evaluate(ConstRows<T> x, Rows<T> out) const {
-    nth_derivative<T>(x, 0, out);
+    derivative<T>(x, 0, 0, out);
   }
 
   template <class T>
-  void derivative(ConstRows<T> x, Index /*predictor*/, Rows<T> out) const {
-    nth_derivative<T>(x, 1, out);
+  void derivative(ConstRows<T> x, Index predictor, Rows<T> out) const {
+    derivative<T>(x, predictor, 1, out);
   }
 
-  /// Derivatives of any order, as a penalty on curvature needs them.
   template <class T>
-  void nth_derivative(ConstRows<T> x, Index order, Rows<T> out) const {
-    if (order < 0) detail::fail("the order of a derivative is ", order, ", which is negative");
+  void derivative(ConstRows<T> x, Index /*predictor*/, Index order, Rows<T> out) const {
+    detail::require_order(order);
     out.setZero();
     detail::for_each_chunk<T>(x.rows(), band(), [&](Index start, Rows<T> values) {
       detail::Scratch<Index> first(values.rows());
@@ -123,6 +127,12 @@ class BSpline {
         for (Index r = 0; r < band(); ++r) out(start + i, first.data()[i] + r) = values(i, r);
       }
     });
+  }
+
+  [[nodiscard]] detail::SplineColumns spline_columns(Index /*d*/) const {
+    detail::SplineColumns splines(1);
+    for (Index j = 0; j < count(); ++j) splines[0].push_back(j);
+    return splines;
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {

@@ -44,6 +44,10 @@ class Chebyshev : public detail::LeadingOnes {
     detail::require_interval("the interval of chebyshev", lo, hi);
   }
 
+  [[nodiscard]] Index degree() const { return degree_; }
+  [[nodiscard]] long double lo() const { return lo_; }
+  [[nodiscard]] long double hi() const { return hi_; }
+
   [[nodiscard]] Index size(Index d) const {
     detail::require_one_predictor("chebyshev", d);
     return degree_ + 1;
@@ -57,6 +61,22 @@ class Chebyshev : public detail::LeadingOnes {
   template <class T>
   void derivative(ConstRows<T> x, Index /*predictor*/, Rows<T> out) const {
     detail::fill_by_packs<T>(detail::ChebyshevEvaluator<T, true>{degree_, T(lo_), T(hi_)}, x, out);
+  }
+
+  /// An order at a time, by Tₖ′ = 2k·Tₖ₋₁ + k/(k − 2)·Tₖ₋₂′.
+  template <class T>
+  void derivative(ConstRows<T> x, Index /*predictor*/, Index order, Rows<T> out) const {
+    detail::require_order(order);
+    const T stretch = 2 / (T(hi_) - T(lo_));  // dt/dx
+    evaluate<T>(x, out);
+    for (Index step = 0; step < order; ++step) {
+      const Matrix<T> lower = out;
+      out.col(0).setZero();
+      for (Index k = 1; k <= degree_; ++k) {
+        out.col(k) = static_cast<T>(k == 1 ? 1 : 2 * k) * stretch * lower.col(k - 1);
+        if (k > 2) out.col(k) += static_cast<T>(k) / static_cast<T>(k - 2) * out.col(k - 2);
+      }
+    }
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {

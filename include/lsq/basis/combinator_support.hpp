@@ -35,7 +35,7 @@ void for_each_chunk(Index rows, Index cols, const Visit& visit) {
   }
 }
 
-/// The two things to ask of an inner basis, so that a combinator writes its logic once for both.
+/// The things to ask of an inner basis, so that a combinator writes its logic once for all.
 /// They turn any blocks of rows into the Refs that a basis takes.
 template <class T>
 struct ValuesOf {
@@ -54,5 +54,26 @@ struct SlopesOf {
     basis.derivative(x, predictor, out);
   }
 };
+
+template <class T>
+struct DerivativesOf {
+  Index predictor;
+  Index order;
+
+  template <class B>
+  void operator()(const B& basis, ConstRows<T> x, Rows<T> out) const {
+    derivative_of<T>(basis, x, predictor, order, out);
+  }
+};
+
+/// Appends the splines of an inner basis, whose column j is column place(j) of the outer one.
+template <class Place>
+void append_splines(SplineColumns& outer, const SplineColumns& inner, const Place& place) {
+  for (const std::vector<Index>& spline : inner) {
+    for (Index& j : outer.emplace_back(spline)) {
+      if (j != dropped_spline) j = place(j);
+    }
+  }
+}
 
 }  // namespace lsq::detail

@@ -13,6 +13,9 @@ class Concat {
 
   Concat(A a, B b) : a_(std::move(a)), b_(std::move(b)) {}
 
+  [[nodiscard]] const A& first() const { return a_; }
+  [[nodiscard]] const B& second() const { return b_; }
+
   /// B may be empty: a constant that has lost its intercept.
   [[nodiscard]] Index size(Index d) const {
     return split(d) + std::min(static_cast<Index>(b_.size(d)), max_columns);
@@ -36,6 +39,20 @@ class Concat {
   requires DifferentiableBasis<A, T> && DifferentiableBasis<B, T>
   void derivative(ConstRows<T> x, Index predictor, Rows<T> out) const {
     fill<T>(detail::SlopesOf<T>{predictor}, x, out);
+  }
+
+  template <class T>
+  requires Basis<A, T> && Basis<B, T>
+  void derivative(ConstRows<T> x, Index predictor, Index order, Rows<T> out) const {
+    fill<T>(detail::DerivativesOf<T>{predictor, order}, x, out);
+  }
+
+  [[nodiscard]] detail::SplineColumns spline_columns(Index d) const {
+    detail::SplineColumns splines = detail::spline_columns(a_, d);
+    const Index offset = split(d);
+    detail::append_splines(splines, detail::spline_columns(b_, d),
+                           [=](Index j) { return offset + j; });
+    return splines;
   }
 
   void terms(Index d, std::span<Term> out) const {
@@ -89,8 +106,9 @@ template <detail::SomeBasis A, detail::SomeBasis B>
 [[nodiscard]] Concat<A, detail::Beside<A, B>> concat(A a, B b) {
   using Second = detail::Beside<A, B>;
   if constexpr (std::same_as<Second, AnyBasis> && detail::has_constant<B>()) {
-    if (detail::spans_constant(a) && detail::spans_constant(b))
+    if (detail::spans_constant(a) && detail::spans_constant(b)) {
       return {std::move(a), no_intercept(std::move(b))};
+    }
   }
   return {std::move(a), Second(std::move(b))};
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lsq/detail/checks.hpp"
 #include "lsq/detail/input.hpp"
 
 namespace lsq {
@@ -32,6 +33,17 @@ template <class B, class T = double>
 concept DifferentiableBasis = Basis<B, T> &&
     requires(const B& basis, ConstRows<T> x, Index predictor, Rows<T> out) {
   basis.derivative(x, predictor, out);
+};
+
+/// The highest order of a derivative. It bounds the recurrences and keeps their factors finite.
+inline constexpr Index max_derivative_order = 64;
+
+/// `derivative(x, v, order, out)` fills the derivatives of any order. A combinator or an AnyBasis
+/// always has it, and tells at run time if a part does not.
+template <class B, class T = double>
+concept SmoothBasis = Basis<B, T> &&
+    requires(const B& basis, ConstRows<T> x, Index predictor, Index order, Rows<T> out) {
+  basis.derivative(x, predictor, order, out);
 };
 
 /// In each row only `band()` adjacent columns are not zero. `evaluate_band(x, first, out)` gives
@@ -130,6 +142,50 @@ constexpr bool has_constant() {
     return B::has_constant;
   } else {
     return requires(const B& basis) { basis.unit_sum(Index{}); };
+  }
+}
+
+inline void require_order(Index order) {
+  require_within("the order of a derivative", order, 0, max_derivative_order);
+}
+
+/// The columns' derivatives of some order with respect to a predictor. Order 0 gives the values.
+template <class T = double, Basis<T> B>
+void derivative_of(const B& basis, std::type_identity_t<ConstRows<T>> x, Index predictor,
+                   Index order, std::type_identity_t<Rows<T>> out) {
+  require_order(order);
+  require_within("predictor", predictor, 0, x.cols() - 1);
+  if (order == 0) {
+    basis.evaluate(x, out);
+    return;
+  }
+  if constexpr (DifferentiableBasis<B, T>) {
+    if (order == 1) {
+      basis.derivative(x, predictor, out);
+      return;
+    }
+  }
+  if constexpr (SmoothBasis<B, T>) {
+    basis.derivative(x, predictor, order, out);
+  } else {
+    fail("the basis, or a part of it, has no derivative of order ", order,
+         ". A type of your own needs `derivative(x, predictor, order, out)`; "
+         "functions(...).with_derivatives(...) has only the first.");
+  }
+}
+
+/// For each spline in a basis, the columns of its B-splines in their order.
+using SplineColumns = std::vector<std::vector<Index>>;
+/// In the place of a B-spline that `+` or `no_intercept` has dropped: its coefficient is 0.
+inline constexpr Index dropped_spline = -1;
+
+/// Extra `spline_columns(d)`: which columns are neighbours in a spline.
+template <class B>
+SplineColumns spline_columns(const B& basis, Index d) {
+  if constexpr (requires { basis.spline_columns(d); }) {
+    return basis.spline_columns(d);
+  } else {
+    return {};
   }
 }
 

@@ -88,6 +88,9 @@ class Fourier : public detail::LeadingOnes {
     detail::require_positive("the period", period);
   }
 
+  [[nodiscard]] Index harmonics() const { return harmonics_; }
+  [[nodiscard]] long double period() const { return period_; }
+
   [[nodiscard]] Index size(Index d) const {
     detail::require_one_predictor("fourier", d);
     return 2 * harmonics_ + 1;
@@ -101,6 +104,18 @@ class Fourier : public detail::LeadingOnes {
   template <class T>
   void derivative(ConstRows<T> x, Index /*predictor*/, Rows<T> out) const {
     detail::fill_by_packs<T>(detail::FourierEvaluator<T, true>{harmonics_, T(period_)}, x, out);
+  }
+
+  /// Each two orders multiply harmonic k by −(kω)².
+  template <class T>
+  void derivative(ConstRows<T> x, Index predictor, Index order, Rows<T> out) const {
+    detail::require_order(order);
+    order % 2 == 0 ? evaluate<T>(x, out) : derivative<T>(x, predictor, out);
+    for (Index j = 0; j < out.cols(); ++j) {
+      const Index k = (j + 1) / 2;
+      const T rate = static_cast<T>(k) * 2 * std::numbers::pi_v<T> / T(period_);
+      for (Index done = 2; done <= order; done += 2) out.col(j) *= -rate * rate;
+    }
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {

@@ -26,6 +26,14 @@ struct Identity {
     }
   }
 
+  template <class T>
+  static void derivative(ConstRows<T> x, Index predictor, Index order, Rows<T> out) {
+    detail::require_order(order);
+    if (order == 0) evaluate<T>(x, out);
+    if (order == 1) derivative<T>(x, predictor, out);
+    if (order > 1) out.setZero();
+  }
+
   static void terms(Index /*d*/, std::span<Term> out) {
     for (Index v = 0; Term & term : out) term = {Term::Kind::product, -1, v++};
   }

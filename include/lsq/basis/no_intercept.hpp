@@ -27,9 +27,13 @@ class NoIntercept {
     static_assert(detail::has_constant<B>(),
                   "lsq: no_intercept() needs a basis that has a constant. If the first column of "
                   "your own basis is 1, give it `Index unit_sum(Index d) const { return 1; }`.");
-    if (!detail::spans_constant(basis_))
+    if (!detail::spans_constant(basis_)) {
       detail::fail("no_intercept() needs a basis that has a constant");
+    }
   }
+
+  [[nodiscard]] const B& basis() const { return basis_; }
+  [[nodiscard]] Index dropped_column(Index d) const { return detail::constant_column(basis_, d); }
 
   [[nodiscard]] Index size(Index d) const { return detail::checked_size(basis_, d) - 1; }
   [[nodiscard]] static constexpr int static_size(int d) {
@@ -47,8 +51,24 @@ class NoIntercept {
     fill<T>(detail::SlopesOf<T>{predictor}, x, out);
   }
 
+  template <class T>
+  requires Basis<B, T>
+  void derivative(ConstRows<T> x, Index predictor, Index order, Rows<T> out) const {
+    fill<T>(detail::DerivativesOf<T>{predictor, order}, x, out);
+  }
+
+  [[nodiscard]] detail::SplineColumns spline_columns(Index d) const {
+    const Index dropped = dropped_column(d);
+    detail::SplineColumns splines;
+    detail::append_splines(splines, detail::spline_columns(basis_, d), [=](Index j) {
+      if (j == dropped) return detail::dropped_spline;
+      return j < dropped ? j : j - 1;
+    });
+    return splines;
+  }
+
   void terms(Index d, std::span<Term> out) const {
-    const Index dropped = detail::constant_column(basis_, d);
+    const Index dropped = dropped_column(d);
     detail::Terms all(std::ssize(out) + 1);
     detail::describe_terms(basis_, d, all);
     for (Index j = 0; Term & term : out) {
@@ -61,7 +81,7 @@ class NoIntercept {
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {
     std::vector<std::string> names = detail::term_names(basis_, predictors);
-    names.erase(names.begin() + detail::constant_column(basis_, std::ssize(predictors)));
+    names.erase(names.begin() + dropped_column(std::ssize(predictors)));
     return names;
   }
 
@@ -75,7 +95,7 @@ class NoIntercept {
  private:
   template <class T, class Ask>
   void fill(const Ask& ask, const ConstRows<T>& x, Rows<T>& out) const {
-    const Index before = detail::constant_column(basis_, x.cols()), after = out.cols() - before;
+    const Index before = dropped_column(x.cols()), after = out.cols() - before;
     detail::for_each_chunk<T>(x.rows(), out.cols() + 1, [&](Index first, Rows<T> all) {
       ask(basis_, x.middleRows(first, all.rows()), all);
       out.block(first, 0, all.rows(), before) = all.leftCols(before);

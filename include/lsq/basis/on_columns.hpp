@@ -21,6 +21,11 @@ class OnColumns {
     }
   }
 
+  [[nodiscard]] const B& basis() const { return basis_; }
+  [[nodiscard]] std::span<const Index> columns() const {
+    return {columns_.data(), static_cast<std::size_t>(count())};
+  }
+
   [[nodiscard]] Index size(Index d) const {
     for (const Index column : columns_) {
       if (column < d) continue;
@@ -39,23 +44,24 @@ class OnColumns {
 
   template <class T>
   requires Basis<B, T>
-  void evaluate(ConstRows<T> x, Rows<T> out) const {
-    for_each_choice<T>(x, out, [&](Index /*first*/, ConstRows<T> chosen, Rows<T> part) {
-      basis_.evaluate(chosen, part);
-    });
-  }
+  void evaluate(ConstRows<T> x, Rows<T> out) const { fill<T>(detail::ValuesOf<T>{}, x, out); }
 
   template <class T>
   requires DifferentiableBasis<B, T>
   void derivative(ConstRows<T> x, Index predictor, Rows<T> out) const {
-    const Index v = inner(predictor);
-    if (v == count()) {
-      out.setZero();
-      return;
-    }
-    for_each_choice<T>(x, out, [&](Index /*first*/, ConstRows<T> chosen, Rows<T> part) {
-      basis_.derivative(chosen, v, part);
-    });
+    differentiate<T>(detail::SlopesOf<T>{inner(predictor)}, x, out);
+  }
+
+  template <class T>
+  requires Basis<B, T>
+  void derivative(ConstRows<T> x, Index predictor, Index order, Rows<T> out) const {
+    detail::require_order(order);
+    if (order == 0) return evaluate<T>(x, out);
+    differentiate<T>(detail::DerivativesOf<T>{inner(predictor), order}, x, out);
+  }
+
+  [[nodiscard]] detail::SplineColumns spline_columns(Index /*d*/) const {
+    return detail::spline_columns(basis_, count());
   }
 
   [[nodiscard]] Index band() const requires BandedBasis<B> { return basis_.band(); }
@@ -95,6 +101,20 @@ class OnColumns {
   /// Where a column of x stands among the chosen ones, or count().
   [[nodiscard]] Index inner(Index column) const {
     return std::find(columns_.data(), columns_.data() + count(), column) - columns_.data();
+  }
+
+  template <class T, class Ask>
+  void fill(const Ask& ask, const ConstRows<T>& x, Rows<T>& out) const {
+    for_each_choice<T>(x, out, [&](Index /*first*/, ConstRows<T> chosen, Rows<T> part) {
+      ask(basis_, chosen, part);
+    });
+  }
+
+  /// Along a predictor that B does not see, its derivatives are 0.
+  template <class T, class Ask>
+  void differentiate(const Ask& ask, const ConstRows<T>& x, Rows<T>& out) const {
+    if (ask.predictor < count()) return fill<T>(ask, x, out);
+    out.setZero();
   }
 
   template <class T, class Visit>

@@ -70,16 +70,24 @@ class Polynomial {
     });
   }
 
-  /// By the product rule: (parent·x_v)′ = parent′·x_v + parent·x_v′.
   template <class T>
   void derivative(ConstRows<T> x, Index predictor, Rows<T> out) const {
-    Matrix<T> values(out.rows(), out.cols());
-    evaluate<T>(x, values);
-    out.col(0).setZero();
-    detail::for_each_monomial(degree_, x.cols(), [&](Index j, Index parent, Index v) {
-      out.col(j) = out.col(parent).cwiseProduct(x.col(v));
-      if (v == predictor) out.col(j) += values.col(parent);
-    });
+    derivative<T>(x, predictor, 1, out);
+  }
+
+  /// By the product rule: Dᵏ(parent·x_v) = Dᵏparent·x_v + k·Dᵏ⁻¹parent·Dx_v.
+  template <class T>
+  void derivative(ConstRows<T> x, Index predictor, Index order, Rows<T> out) const {
+    detail::require_order(order);
+    evaluate<T>(x, out);
+    for (Index k = 1; k <= order; ++k) {
+      const Matrix<T> lower = out;
+      out.col(0).setZero();
+      detail::for_each_monomial(degree_, x.cols(), [&](Index j, Index parent, Index v) {
+        out.col(j) = out.col(parent).cwiseProduct(x.col(v));
+        if (v == predictor) out.col(j) += static_cast<T>(k) * lower.col(parent);
+      });
+    }
   }
 
   void terms(Index d, std::span<Term> out) const {

@@ -1,6 +1,8 @@
 // Gaussian radial basis functions, in any number of predictors.
 #pragma once
 
+#include <utility>
+
 #include "lsq/basis/support.hpp"
 #include "lsq/detail/simd/exp.hpp"
 
@@ -47,6 +49,9 @@ class Rbf : public detail::LeadingOnes {
     detail::require_positive("the width of rbf", width);
   }
 
+  [[nodiscard]] const Matrix<Centre>& centres() const { return centres_; }
+  [[nodiscard]] long double width() const { return width_; }
+
   [[nodiscard]] Index size(Index d) const {
     if (d != centres_.cols()) {
       detail::fail("the centres have ", centres_.cols(), " columns but x has ", d,
@@ -66,6 +71,25 @@ class Rbf : public detail::LeadingOnes {
                                                    centres_.cols(), centres_.rows()};
     detail::fill_by_packs<T>(detail::RbfEvaluator<T, Centre>{centres, 1 / T(width_), predictor}, x,
                              out);
+  }
+
+  /// Dⁿexp(−u²/2) = (−1)ⁿ·Heₙ(u)·exp(−u²/2), with Hermite's Heₙ₊₁ = u·Heₙ − n·Heₙ₋₁.
+  template <class T>
+  void derivative(ConstRows<T> x, Index predictor, Index order, Rows<T> out) const {
+    detail::require_order(order);
+    evaluate<T>(x, out);
+    if (order > 0) out.col(0).setZero();
+    const T width = T(width_);
+    for (Index j = 0; j < centres_.rows(); ++j) {
+      for (Index i = 0; i < x.rows(); ++i) {
+        const T u = (x(i, predictor) - static_cast<T>(centres_(j, predictor))) / width;
+        T before = 0, &current = out(i, j + 1);
+        for (Index n = 0; n < order; ++n) {
+          const T next = -(u * current + static_cast<T>(n) * before / width) / width;
+          before = std::exchange(current, next);
+        }
+      }
+    }
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& predictors) const {

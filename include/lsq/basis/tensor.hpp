@@ -13,6 +13,9 @@ class Tensor {
 
   Tensor(A a, B b) : a_(std::move(a)), b_(std::move(b)) {}
 
+  [[nodiscard]] const A& first() const { return a_; }
+  [[nodiscard]] const B& second() const { return b_; }
+
   [[nodiscard]] Index size(Index d) const { return size_a(d) * size_b(d); }
   [[nodiscard]] static constexpr int static_size(int d) {
     const int a = detail::static_size<A>(d), b = detail::static_size<B>(d);
@@ -31,15 +34,44 @@ class Tensor {
   template <class T>
   requires Basis<A, T> && Basis<B, T>
   void evaluate(ConstRows<T> x, Rows<T> out) const {
-    products<T>(detail::ValuesOf<T>{}, detail::ValuesOf<T>{}, false, x, out);
+    products<T>(detail::ValuesOf<T>{}, detail::ValuesOf<T>{}, overwrite, x, out);
   }
 
   /// (ab)′ = a′b + ab′.
   template <class T>
   requires DifferentiableBasis<A, T> && DifferentiableBasis<B, T>
   void derivative(ConstRows<T> x, Index predictor, Rows<T> out) const {
-    products<T>(detail::SlopesOf<T>{predictor}, detail::ValuesOf<T>{}, false, x, out);
-    products<T>(detail::ValuesOf<T>{}, detail::SlopesOf<T>{predictor}, true, x, out);
+    products<T>(detail::SlopesOf<T>{predictor}, detail::ValuesOf<T>{}, overwrite, x, out);
+    products<T>(detail::ValuesOf<T>{}, detail::SlopesOf<T>{predictor}, 1, x, out);
+  }
+
+  /// Leibniz's rule: Dⁿ(ab) = Σ C(n, k)·Dᵏa·Dⁿ⁻ᵏb.
+  template <class T>
+  requires Basis<A, T> && Basis<B, T>
+  void derivative(ConstRows<T> x, Index predictor, Index order, Rows<T> out) const {
+    detail::require_order(order);
+    using Ask = detail::DerivativesOf<T>;
+    out.setZero();
+    T binomial = 1;
+    for (Index k = 0; k <= order; ++k) {
+      products<T>(Ask{predictor, k}, Ask{predictor, order - k}, binomial, x, out);
+      binomial = binomial * static_cast<T>(order - k) / static_cast<T>(k + 1);
+    }
+  }
+
+  /// A spline of one factor stands once for each column of the other.
+  [[nodiscard]] detail::SplineColumns spline_columns(Index d) const {
+    const Index na = size_a(d), nb = size_b(d);
+    const detail::SplineColumns in_a = detail::spline_columns(a_, d),
+                                in_b = detail::spline_columns(b_, d);
+    detail::SplineColumns splines;
+    for (Index j = 0; j < nb; ++j) {
+      detail::append_splines(splines, in_a, [=](Index i) { return i * nb + j; });
+    }
+    for (Index i = 0; i < na; ++i) {
+      detail::append_splines(splines, in_b, [=](Index j) { return i * nb + j; });
+    }
+    return splines;
   }
 
   /// Where a factor is parent × predictor, so is the column, if its parent stands before it.
@@ -88,6 +120,8 @@ class Tensor {
   }
 
  private:
+  static constexpr int overwrite = 0;
+
   [[nodiscard]] Index size_a(Index d) const { return detail::checked_size(a_, d); }
   [[nodiscard]] Index size_b(Index d) const { return detail::checked_size(b_, d); }
 
@@ -98,21 +132,22 @@ class Tensor {
     return found == terms.end() ? -1 : found - terms.begin();
   }
 
+  /// Adds `times` each product to `out`, or for `overwrite` stores it there.
   template <class T, class AskA, class AskB>
-  void products(const AskA& ask_a, const AskB& ask_b, bool add, const ConstRows<T>& x,
+  void products(const AskA& ask_a, const AskB& ask_b, T times, const ConstRows<T>& x,
                 Rows<T>& out) const {
     const Index na = size_a(x.cols()), nb = size_b(x.cols());
-    detail::for_each_chunk<T>(x.rows(), na + nb, [&](Index first, Rows<T> both) {
+    detail::for_each_chunk<T>(x.rows(), na + nb, [&](Index start, Rows<T> both) {
       const Index rows = both.rows();
-      ask_a(a_, x.middleRows(first, rows), both.leftCols(na));
-      ask_b(b_, x.middleRows(first, rows), both.rightCols(nb));
+      ask_a(a_, x.middleRows(start, rows), both.leftCols(na));
+      ask_b(b_, x.middleRows(start, rows), both.rightCols(nb));
       for (Index column = 0; column < out.cols(); ++column) {
         const auto product = both.col(column / nb).cwiseProduct(both.col(na + column % nb));
-        auto target = out.col(column).segment(first, rows);
-        if (add) {
-          target += product;
-        } else {
+        auto target = out.col(column).segment(start, rows);
+        if (times == overwrite) {
           target = product;
+        } else {
+          target += times * product;
         }
       }
     });
