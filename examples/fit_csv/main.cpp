@@ -26,7 +26,8 @@ constexpr const char* help = R"(Usage: fit_csv FILE --x COLUMN --y COLUMN [OPTIO
   fit_csv data.csv --x time --y accel --local --plot fit.svg --out fitted.csv
   fit_csv - --x 1 --x 2 --y 3 < data.csv                two predictors, from standard input
 
-A COLUMN is a name, in any letter case, or a number from 1.
+A COLUMN is a name, in any letter case, or a number from 1. An --x may hold dates such as
+2024-03-05 14:30, which count in days, or times of day, which count in seconds.
 
   --x COLUMN        a predictor; repeat it for several
   --y COLUMN        the response
@@ -39,6 +40,7 @@ A COLUMN is a name, in any letter case, or a number from 1.
   --plot FILE.svg   draw the points, the curve, its 95% band and the residuals
   --out FILE.csv    write each row with its fitted value, residual and band
   --decimal MARK    . or , where the file leaves its decimal mark in doubt
+  --dates ORDER     dmy or mdy, where the file leaves a date such as 05/03/2024 in doubt
 )";
 
 struct Options {
@@ -47,7 +49,7 @@ struct Options {
   std::vector<double> bandwidths;
   lsq::Index degree = 1;
   bool local = false, robust = false;
-  char decimal = 0;
+  Conventions conventions;
 };
 
 void require(bool condition, const string& message) {
@@ -55,11 +57,19 @@ void require(bool condition, const string& message) {
 }
 
 Options parse(int argc, char** argv) {
-  const std::vector<option> known{
-      {"x", 1, nullptr, 'x'},      {"y", 1, nullptr, 'y'},       {"weights", 1, nullptr, 'w'},
-      {"degree", 1, nullptr, 'g'}, {"local", 0, nullptr, 'l'},   {"bandwidth", 1, nullptr, 'k'},
-      {"robust", 0, nullptr, 'r'}, {"plot", 1, nullptr, 'p'},    {"out", 1, nullptr, 'o'},
-      {"help", 0, nullptr, 'h'},   {"decimal", 1, nullptr, 'd'}, {}};
+  const std::vector<option> known{{"x", 1, nullptr, 'x'},
+                                  {"y", 1, nullptr, 'y'},
+                                  {"weights", 1, nullptr, 'w'},
+                                  {"degree", 1, nullptr, 'g'},
+                                  {"local", 0, nullptr, 'l'},
+                                  {"bandwidth", 1, nullptr, 'k'},
+                                  {"robust", 0, nullptr, 'r'},
+                                  {"plot", 1, nullptr, 'p'},
+                                  {"out", 1, nullptr, 'o'},
+                                  {"help", 0, nullptr, 'h'},
+                                  {"decimal", 1, nullptr, 'd'},
+                                  {"dates", 1, nullptr, 't'},
+                                  {}};
   Options o;
   for (int key = 0, at = 0; (key = getopt_long(argc, argv, "h", known.data(), &at)) != -1;) {
     require(key != '?', "see fit_csv --help");
@@ -71,7 +81,7 @@ Options parse(int argc, char** argv) {
     const string flag = string("--") + known.begin()[at].name;
     require(optarg == nullptr || !(value.empty() || value.starts_with("--")),
             flag + " needs a value");
-    const double number = to_number(value).value_or(-1);
+    const double number = value.find(',') == string::npos ? to_number(value).value_or(-1) : -1;
     const auto set_once = [&](string& field) {
       require(field.empty(), flag + " is given twice");
       field = value;
@@ -90,7 +100,10 @@ Options parse(int argc, char** argv) {
       o.bandwidths.push_back(number);
     } else if (key == 'd') {
       require(value == "." || value == ",", "--decimal takes . or , but not " + value);
-      o.decimal = value[0];
+      o.conventions.decimal = value[0];
+    } else if (key == 't') {
+      require(value == "dmy" || value == "mdy", "--dates takes dmy or mdy, not " + value);
+      o.conventions.dates = value == "dmy" ? DateOrder::day_first : DateOrder::month_first;
     }
     o.robust = o.robust || key == 'r';
     o.local = o.local || key == 'l' || key == 'k' || key == 'r';
@@ -113,7 +126,10 @@ Sheet load(const Options& o) try {
   std::vector<string> wanted = o.x;
   wanted.push_back(o.y);
   if (!o.weights.empty()) wanted.push_back(o.weights);
-  Sheet sheet = read_sheet(text.view(), wanted, o.decimal);
+  Sheet sheet = read_sheet(text.view(), wanted, o.conventions);
+  for (const Column& column : std::span(sheet.columns).subspan(o.x.size())) {
+    require(!column.timeline, '"' + column.name + "\" holds dates or times, which only --x takes");
+  }
   for (std::size_t i = 0; !o.weights.empty() && i < sheet.lines.size(); ++i) {
     if (sheet.columns.back().values[i] >= 0) continue;
     throw std::runtime_error("line " + std::to_string(sheet.lines[i]) + " has a negative weight");
@@ -179,7 +195,13 @@ string to_csv(const Sheet& sheet, const lsq::Band<VectorXd>& band, const VectorX
   };
   for (std::size_t i = 0; i < sheet.lines.size(); ++i) {
     put(sheet.lines[i]);
-    for (const Column& column : sheet.columns) put(column.values[i]);
+    for (const Column& column : sheet.columns) {
+      if (column.timeline) {
+        csv += text_cell(column.stamps[i]) + ',';
+      } else {
+        put(column.values[i]);
+      }
+    }
     for (const VectorXd* result : {&band.value, &residuals, &band.lower, &band.upper}) {
       put(result->data()[i]);
     }
@@ -189,6 +211,12 @@ string to_csv(const Sheet& sheet, const lsq::Band<VectorXd>& band, const VectorX
 }
 
 Numbers numbers(const Eigen::Ref<const VectorXd>& v) { return {v.data(), std::size_t(v.size())}; }
+
+/// An axis of dates shows them as such, and needs no unit.
+string label(const Column& column) {
+  const string unit = !column.timeline ? column.unit : column.timeline->utc ? "UTC" : "";
+  return unit.empty() ? column.name : column.name + " (" + unit + ')';
+}
 
 /// With one predictor, y against it. With several, y against the fitted values.
 template <class Fit>
@@ -200,18 +228,16 @@ string draw(const Fit& fit, const string& title, const Sheet& sheet, const Matri
   const VectorXd along = single ? VectorXd(x) : fitted;
   const VectorXd grid = VectorXd::LinSpaced(curve_points, along.minCoeff(), along.maxCoeff());
   const auto band = single ? fit.confidence_band(grid) : lsq::Band<VectorXd>{grid, {}, {}};
-  return to_svg({title, single ? sheet.columns[0].name : "fitted " + y.name, y.name, numbers(along),
-                 y.values, numbers(residuals), numbers(grid), numbers(band.value),
-                 numbers(band.lower), numbers(band.upper)});
+  return to_svg({title, single ? label(sheet.columns[0]) : "fitted " + label(y), label(y),
+                 numbers(along), y.values, numbers(residuals), numbers(grid), numbers(band.value),
+                 numbers(band.lower), numbers(band.upper),
+                 single ? sheet.columns[0].timeline : std::nullopt});
 }
 
 void run(const Options& o) {
   Outputs outputs(o);
   const Sheet sheet = load(o);
-  if (!sheet.has_header) std::cerr << "fit_csv: found no header, so the first row is data\n";
-  if (sheet.left_out > 0) {
-    std::cerr << "fit_csv: rows left out for an empty or NA cell: " << sheet.left_out << '\n';
-  }
+  for (const string& note : sheet.notes) std::cerr << "fit_csv: " << note << '\n';
   const lsq::Index n = std::ssize(sheet.lines), d = std::ssize(o.x);
   const auto column = [&](lsq::Index j) -> const Column& { return sheet.columns.begin()[j]; };
   MatrixXd x(n, d);
@@ -225,6 +251,9 @@ void run(const Options& o) {
   const auto basis = lsq::polynomial(o.degree);
 
   std::ostringstream title, report;
+  for (const Column& c : sheet.columns) {
+    if (c.timeline) report << c.name << " is in " << c.unit << '\n';
+  }
   const auto save = [&](const auto& fit, const auto& fitted_values) {
     if (o.plot.empty() && o.out.empty()) return;
     const VectorXd fitted = fitted_values(), residuals = y - fitted;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 #include <locale>
 #include <sstream>
 #include <vector>
@@ -38,10 +39,63 @@ std::string escaped(const std::string& text) {
   return out;
 }
 
+using Ticks = std::vector<std::pair<double, std::string>>;
+
+/// The smallest of 1, 2 or 5 times a power of ten that is at least `least`.
+double round_step(double least) {
+  const double unit = std::pow(10, std::floor(std::log10(least)));
+  return unit * (least <= unit ? 1 : least <= 2 * unit ? 2 : least <= 5 * unit ? 5 : 10);
+}
+
+/// The firsts of months or years from day `lo` to day `hi`, at least `least` days apart.
+Ticks month_ticks(std::chrono::sys_days origin, double lo, double hi, double least) {
+  using namespace std::chrono;
+  constexpr double month = 30.44;  // days
+  const int step = least > 6 * month   ? 12 * int(round_step(std::max(1.0, least / (12 * month))))
+                   : least > 3 * month ? 6
+                                       : int(std::ceil(least / month));
+  Ticks all;
+  const int start = int(year_month_day(origin + days(std::lround(lo))).year());
+  for (int m = 12 * std::max(0, start - 1) / step * step;; m += step) {
+    const sys_days first = year(m / 12) / (m % 12 + 1) / 1;
+    const auto at = double((first - origin).count());
+    if (at > hi) return all;
+    if (at >= lo) all.emplace_back(at, iso_date(first).substr(0, step < 12 ? 7 : 4));
+  }
+}
+
+/// Round dates or times from `lo` to `hi`, at least `least` apart. A midnight shows its date.
+Ticks time_ticks(const Timeline& timeline, double lo, double hi, double least) {
+  constexpr double minute = 60, hour = 3600, day = seconds_a_day;
+  constexpr std::array steps{1.0,     2.0,        5.0,        10.0,        15.0,        30.0,
+                             minute,  2 * minute, 5 * minute, 10 * minute, 15 * minute, 30 * minute,
+                             hour,    2 * hour,   3 * hour,   6 * hour,    12 * hour,   day,
+                             2 * day, 4 * day,    7 * day,    14 * day};
+  const double unit = timeline.unit_in_seconds();
+  const auto* found = std::lower_bound(steps.begin(), steps.end(), least * unit);
+  if (found == steps.end()) return month_ticks(timeline.origin.value(), lo, hi, least);
+  const double step = least * unit < 1 ? round_step(least * unit) : *found;
+  const int decimals = std::clamp(-int(std::floor(std::log10(step * 1.01))), 0, 9);
+  Ticks all;
+  for (auto k = std::llround(std::ceil(lo * unit / step)); double(k) * step <= hi * unit; ++k) {
+    const double at = double(k) * step, days = std::floor(at / day), rest = at - days * day;
+    std::array<char, 40> clock{};
+    std::snprintf(clock.data(), clock.size(), "%02d:%02d:%0*.*f", int(rest / hour),
+                  int(rest / minute) % 60, decimals > 0 ? decimals + 3 : 2, decimals,
+                  std::fmod(rest, minute));
+    std::string label(clock.data(), step < minute ? std::strlen(clock.data()) : 5);
+    if (timeline.origin && rest == 0)
+      label = iso_date(*timeline.origin + std::chrono::days(std::lround(days)));
+    all.emplace_back(at / unit, label);
+  }
+  return all;
+}
+
 /// Maps the range of some numbers, with a margin, to the pixels from `start` to `end`.
 struct Axis {
   double start, end;
   double lo = HUGE_VAL, hi = -HUGE_VAL;
+  std::optional<Timeline> timeline;
 
   Axis(double from, double to, std::initializer_list<Numbers> all) : start(from), end(to) {
     for (const Numbers numbers : all) {
@@ -61,20 +115,24 @@ struct Axis {
     return std::round(10 * (start + (value - lo) / (hi - lo) * (end - start))) / 10;
   }
 
-  /// Multiples of 1, 2 or 5 times a power of ten, at least `spacing` pixels apart.
-  [[nodiscard]] std::vector<std::pair<double, std::string>> ticks(double spacing) const {
+  /// Round values at least `spacing` pixels apart: their pixels and their labels.
+  [[nodiscard]] Ticks ticks(double spacing) const {
     const double least = (hi - lo) * (spacing / std::abs(end - start));
-    const double unit = std::pow(10, std::floor(std::log10(least)));
-    const double step = unit * (least <= 2 * unit ? 2 : least <= 5 * unit ? 5 : 10);
+    Ticks all = timeline ? time_ticks(*timeline, lo, hi, least) : multiples(round_step(least));
+    for (auto& tick : all) tick.first = (*this)(tick.first);
+    return all;
+  }
+
+  [[nodiscard]] Ticks multiples(double step) const {
     const double size = std::max(std::abs(lo), std::abs(hi));
     const int last_digit = static_cast<int>(std::floor(std::log10(step * 1.01)));
     const bool plain = size < 1e13 && last_digit > -6;
     const int digits = plain ? std::max(0, -last_digit) : int(std::log10(size)) - last_digit + 1;
-    std::vector<std::pair<double, std::string>> all;
+    Ticks all;
     for (auto k = std::llround(std::ceil(lo / step)); double(k) * step <= hi; ++k) {
       std::array<char, 40> label{};
       std::snprintf(label.data(), label.size(), plain ? "%.*f" : "%.*g", digits, double(k) * step);
-      all.emplace_back((*this)(double(k) * step), label.data());
+      all.emplace_back(double(k) * step, label.data());
     }
     return all;
   }
@@ -154,8 +212,9 @@ std::string to_svg(const Plot& plot) {
   const Axis y(bottom, top, {plot.y, plot.curve});
   const Axis residual(residual_bottom, residual_top, {plot.residuals, zero});
   const double left = 40 + std::max(widest_label(y, y_spacing), widest_label(residual, y_spacing));
-  const Axis x(left, right, {plot.x});
-  const double x_spacing = 40 + widest_label(x, 50);
+  Axis x(left, right, {plot.x});
+  x.timeline = plot.timeline;
+  const double x_spacing = (x.timeline ? 15 : 40) + widest_label(x, 50);
 
   std::ostringstream svg;
   svg << "<svg xmlns='http://www.w3.org/2000/svg' width='" << width << "' height='" << height
@@ -166,8 +225,14 @@ std::string to_svg(const Plot& plot) {
   draw_text(svg, left, top - 14, "text-anchor='start' font-size='14'", plot.title);
   draw_panel(svg, x, y, x_spacing, plot.y_label, plot.x, plot.y);
   draw_panel(svg, x, residual, x_spacing, "residual", plot.x, plot.residuals);
+  bool only_clock = true;  // then the date goes in the corner
   for (const auto& [at, text] : x.ticks(x_spacing)) {
     draw_text(svg, at, residual_bottom + 17, "", text);
+    only_clock = only_clock && text.find(':') != std::string::npos;
+  }
+  if (only_clock && x.timeline && x.timeline->origin) {
+    const std::chrono::days middle(std::lround(std::floor((x.lo + x.hi) / 2)));
+    draw_text(svg, right, height - 12, "text-anchor='end'", iso_date(*x.timeline->origin + middle));
   }
   draw_text(svg, (left + right) / 2, height - 12, "font-size='14'", plot.x_label);
 

@@ -4,6 +4,8 @@
 #include <span>
 #include <string>
 
+#include "dates.hpp"
+
 using Numbers = std::span<const double>;
 
 struct Plot {
@@ -11,6 +13,7 @@ struct Plot {
   Numbers x, y, residuals;
   Numbers curve_x, curve;  ///< in ascending order of x
   Numbers lower, upper;    ///< the band along the curve; it is left out unless all are finite
+  std::optional<Timeline> timeline;  ///< if x stands for dates or times
 };
 
 std::string to_svg(const Plot& plot);

@@ -51,14 +51,11 @@ bool is_total(const Cells& row) {
   return is_one_of(label, {"total", "totals", "subtotal", "grand total", "sum"});
 }
 
-std::optional<double> with_either_mark(string cell) {
-  std::replace(cell.begin(), cell.end(), ',', '.');
-  return to_number(cell);
-}
+bool is_stamp(string_view cell) { return StampParser::parse(cell).has_value(); }
+bool is_value(string_view cell) { return is_number(cell) || is_stamp(cell); }
 
 /// The rows of a text, one at a time, with quotes as in RFC 4180. Empty rows are passed over.
-struct Rows {
-  string_view rest;
+struct Rows : Scanner {
   char delimiter;
   size_t next_line = 1;
   size_t line = 0;   ///< where the current row starts
@@ -80,17 +77,8 @@ struct Rows {
     return !cells.empty();
   }
 
-  bool skip(string_view start) {
-    const bool found = rest.starts_with(start);
-    if (found) rest.remove_prefix(start.size());
-    return found;
-  }
-
-  template <class IsEnd>
-  string_view take_until(IsEnd is_end) {
-    const string_view taken(rest.begin(), std::find_if(rest.begin(), rest.end(), is_end));
-    rest.remove_prefix(taken.size());
-    return taken;
+  [[nodiscard]] string_view operator[](size_t j) const {
+    return j < cells.size() ? string_view(cells[j]) : "";
   }
 
   string cell() {
@@ -147,21 +135,22 @@ std::pair<Rows, bool> find_start(string_view text, const Cells& wanted) {
   const auto promise = [&](const Rows& rows) {
     return std::pair(find_columns(rows, wanted).size(), rows.delimiter == ' ' ? 0 : rows.width);
   };
-  Rows nearest{text, ' '};
+  Rows nearest{{text}, ' '};
   for (const char delimiter : delimiters) {
     std::optional<Rows> header;
-    Rows rows{text, delimiter};
+    Rows rows{{text}, delimiter};
     for (size_t count = 0; count < most_title_rows && rows.next(); ++count) {
       if (promise(rows) > promise(nearest)) nearest = rows;
       const std::vector<size_t> columns = find_columns(rows, wanted);
       if (columns.size() < wanted.size()) continue;
       if (!by_number) return {rows, true};
       const auto any = [&](auto test) {
-        return std::any_of(columns.begin(), columns.end(),
-                           [&](size_t j) { return j < rows.cells.size() && test(rows.cells[j]); });
+        return std::any_of(columns.begin(), columns.end(), [&](size_t j) { return test(rows[j]); });
       };
-      if (any(with_either_mark)) return {header.value_or(rows), header.has_value()};
-      if (any([](const string& cell) { return !is_missing(cell); })) header = rows;
+      if (any(is_number)) return {header.value_or(rows), header.has_value()};
+      if (any([](string_view cell) { return !is_missing(cell) && !is_stamp(cell); })) {
+        header = rows;
+      }
     }
   }
   if (nearest.cells.empty()) throw std::runtime_error("found no table of two or more columns");
@@ -177,88 +166,124 @@ std::pair<Rows, bool> find_start(string_view text, const Cells& wanted) {
   throw std::runtime_error("found no numbers in the chosen columns");
 }
 
-/// Whether a number such as 1,234 or 12.500 could be one with a separator of thousands.
-bool could_be_grouped(string_view cell, size_t mark) {
-  const size_t first = cell.find_first_of("0123456789");
-  return first < mark && cell[first] != '0' && mark - first <= 3 && cell.size() - mark == 4 &&
-         cell.find_first_of("eE") == absent;
-}
-
-}  // namespace
-
-std::optional<double> to_number(string_view text) {
-  double sign = 1, value = 0;
-  for (const string_view prefix : {"+", "\u2212"}) {  // from_chars knows only the hyphen
-    if (!text.starts_with(prefix)) continue;
-    text.remove_prefix(prefix.size());
-    if (text.starts_with('-')) return {};
-    sign = prefix == "+" ? 1 : -1;
-    break;
-  }
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
-  return sign * value;
-}
-
-Sheet read_sheet(string_view text, const Cells& wanted, char decimal) {
-  if (text.find('\0') != absent) throw std::runtime_error("not UTF-8 text. Save it as CSV UTF-8.");
-  if (text.starts_with("\ufeff")) text.remove_prefix(3);
-  const std::pair<Rows, bool> start = find_start(text, wanted);
-  const Rows& header = start.first;
-  const std::vector<size_t> columns = find_columns(header, wanted);
-  Sheet sheet;
-  sheet.has_header = start.second;
-  for (const size_t j : columns) {
-    const bool named = sheet.has_header && j < header.cells.size() && !header.cells[j].empty();
-    sheet.columns.push_back({named ? header.cells[j] : "column " + std::to_string(j + 1), {}});
-  }
-
-  Rows rows = header;
-  const char usual_mark = rows.delimiter == ';' ? ',' : '.';
-  char mark = decimal;  // the first that is seen holds for the file
-  bool settled = mark != 0;
-  string doubt;  // the first number that is ambiguous unless another settles the mark
-  const auto number_in = [&](size_t j) {
-    const string& cell = rows.cells[j];
-    const auto message = [&](const string& what) {
-      return "line " + std::to_string(rows.line) + ", column " + std::to_string(j + 1) + ": \"" +
-             cell + "\" " + what;
-    };
-    const std::optional<double> value = with_either_mark(cell);
-    if (!value) throw std::runtime_error(message("is not a plain, finite number"));
-    if (const size_t at = cell.find_first_of(".,"); at != absent) {
-      if (mark == 0) mark = cell[at];
-      if (mark != cell[at]) throw std::runtime_error(message("lacks the decimal mark ") + mark);
-      settled = settled || mark == usual_mark || !could_be_grouped(cell, at);
-      if (!settled && doubt.empty()) doubt = message("could have decimals or thousands");
-    }
-    return *value;
+/// Whether a row has no value at all, and text such as "kg" or "1/s" in a chosen column.
+bool has_units(const Rows& row, const std::vector<size_t>& columns) {
+  const auto is_unit = [&](size_t j) {
+    return !is_missing(row[j]) && !is_one_of(row[j], {"inf", "-inf"}) &&
+           (!is_digit(row[j][0]) || row[j].starts_with("1/"));
   };
+  return std::none_of(row.cells.begin(), row.cells.end(), is_value) &&
+         std::any_of(columns.begin(), columns.end(), is_unit);
+}
 
-  for (bool more = !sheet.has_header || rows.next(); more; more = rows.next()) {
+string without_brackets(string_view unit) {
+  const bool enclosed = (unit.starts_with('(') && unit.find(')') == unit.size() - 1) ||
+                        (unit.starts_with('[') && unit.ends_with(']'));
+  return string(enclosed ? unit.substr(1, unit.size() - 2) : unit);
+}
+
+/// Reads the rows under the header: their lines and units into the sheet, and the chosen cells.
+std::vector<std::vector<Cell>> read_cells(const Rows& header, bool has_header,
+                                          const std::vector<size_t>& columns, Sheet& sheet) {
+  constexpr size_t most_unit_rows = 2;  // some loggers add one that says how each was sampled
+  std::vector<std::vector<Cell>> cells(columns.size());
+  Rows rows = header;
+  size_t unit_rows = 0;
+  for (bool more = !has_header || rows.next(); more; more = rows.next()) {
     if (rows.unclosed) fail_at(rows.line, " opens a quote that is never closed");
     if (rows.cells.size() > header.width || rows.width < header.cells.size()) {
       fail_at(rows.line, " has " + std::to_string(rows.width) + " cells, but line " +
                              std::to_string(header.line) + " has " + std::to_string(header.width));
     }
     if (is_total(rows.cells)) fail_at(rows.line, " looks like a total. Delete it, or rename it.");
-    bool complete = true;
+    if (sheet.lines.empty() && unit_rows < most_unit_rows && has_units(rows, columns)) {
+      for (size_t k = 0; k < columns.size() && unit_rows == 0; ++k) {
+        sheet.columns[k].unit = without_brackets(rows[columns[k]]);
+      }
+      sheet.notes.push_back("line " + std::to_string(rows.line) + " is taken as a row of units");
+      ++unit_rows;
+      continue;
+    }
+    sheet.lines.push_back(rows.line);
     for (size_t k = 0; const size_t j : columns) {
-      const bool missing = j >= rows.cells.size() || is_missing(rows.cells[j]);
-      sheet.columns[k++].values.push_back(missing ? 0 : number_in(j));
-      complete = complete && !missing;
+      cells[k++].push_back({string(is_missing(rows[j]) ? "" : rows[j]), rows.line, j + 1});
     }
-    if (complete) {
-      sheet.lines.push_back(rows.line);
+  }
+  return cells;
+}
+
+/// A column holds dates or times if its first cell does.
+bool starts_stamps(const Cell& first) {
+  if (is_number(first.text)) return false;
+  if (is_stamp(first.text)) return true;
+  const auto is_separator = [](char c) { return c == '/' || c == '.' || c == '-'; };
+  if (is_digit(first.text[0]) &&
+      std::count_if(first.text.begin(), first.text.end(), is_separator) == 2) {
+    first.fail(
+        "is no date that can be read in just one way. Write it as 2024-03-05 14:30:00, with all "
+        "four digits of the year.");
+  }
+  first.fail("is neither a plain, finite number nor a date such as 2024-03-05 14:30:00");
+}
+
+void read_stamps(std::vector<Cell>& cells, DateOrder order, Column& column) {
+  Timeline& timeline = column.timeline.emplace();
+  column.values = read_times(cells, order, timeline);
+  column.unit =
+      timeline.origin ? "days since " + iso_date(*timeline.origin) : "seconds since 00:00";
+  if (timeline.utc) column.unit += " UTC";
+  for (Cell& cell : cells) column.stamps.push_back(std::move(cell.text));
+}
+
+void drop_incomplete_rows(Sheet& sheet) {
+  std::vector<size_t> kept;
+  for (size_t i = 0; i < sheet.lines.size(); ++i) {
+    const auto is_missing_in = [i](const Column& column) { return std::isnan(column.values[i]); };
+    if (std::none_of(sheet.columns.begin(), sheet.columns.end(), is_missing_in)) kept.push_back(i);
+  }
+  if (kept.empty()) throw std::runtime_error("no row has a number in every chosen column");
+  if (const size_t left_out = sheet.lines.size() - kept.size(); left_out > 0) {
+    sheet.notes.push_back("rows left out for an empty or NA cell: " + std::to_string(left_out));
+  }
+  const auto keep = [&](auto& items) {
+    for (size_t k = 0; k < kept.size(); ++k) std::swap(items[k], items[kept[k]]);
+    items.resize(kept.size());
+  };
+  keep(sheet.lines);
+  for (Column& column : sheet.columns) {
+    keep(column.values);
+    if (column.timeline) keep(column.stamps);
+  }
+}
+
+}  // namespace
+
+Sheet read_sheet(string_view text, const Cells& wanted, Conventions conventions) {
+  if (text.find('\0') != absent) throw std::runtime_error("not UTF-8 text. Save it as CSV UTF-8.");
+  if (text.starts_with("\ufeff")) text.remove_prefix(3);
+  const auto [header, has_header] = find_start(text, wanted);
+  const std::vector<size_t> columns = find_columns(header, wanted);
+  Sheet sheet;
+  if (!has_header) sheet.notes.emplace_back("found no header, so the first row is data");
+  for (const size_t j : columns) {
+    const bool named = has_header && !header[j].empty();
+    sheet.columns.push_back({named ? header.cells[j] : "column " + std::to_string(j + 1)});
+  }
+  std::vector<std::vector<Cell>> cells = read_cells(header, has_header, columns, sheet);
+
+  DecimalMark mark(conventions.decimal, header.delimiter == ';' ? ',' : '.');
+  for (const std::vector<Cell>& column : cells) mark.learn(column);
+  for (size_t k = 0; k < columns.size(); ++k) {
+    const auto first = std::find_if(cells[k].begin(), cells[k].end(),
+                                    [](const Cell& cell) { return !cell.text.empty(); });
+    if (first == cells[k].end())
+      throw std::runtime_error("no row has a value for \"" + sheet.columns[k].name + '"');
+    if (starts_stamps(*first)) {
+      read_stamps(cells[k], conventions.dates, sheet.columns[k]);
     } else {
-      for (Column& column : sheet.columns) column.values.pop_back();
-      ++sheet.left_out;
+      sheet.columns[k].values = mark.read(cells[k], sheet.notes);
     }
   }
-  if (!settled && !doubt.empty()) {
-    throw std::runtime_error(doubt + ". If they are decimals, pass --decimal " + mark +
-                             " and if not, save the file without separators of thousands.");
-  }
-  if (sheet.lines.empty()) throw std::runtime_error("no row has a number in every chosen column");
+  drop_incomplete_rows(sheet);
   return sheet;
 }

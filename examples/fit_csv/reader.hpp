@@ -1,26 +1,29 @@
-// Reads columns of numbers from delimited text, as people save it.
+// Reads columns of numbers and dates from delimited text, as people save it.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "dates.hpp"
 
 struct Column {
   std::string name;
-  std::vector<double> values;
+  std::string unit{};  ///< from a row of units, or such as "days since 2024-03-05"
+  std::vector<double> values{};
+  std::optional<Timeline> timeline{};  ///< if the cells are dates or times
+  std::vector<std::string> stamps{};   ///< those, as they are written
 };
 
 struct Sheet {
   std::vector<Column> columns;     ///< in the order asked for
   std::vector<std::size_t> lines;  ///< where each row stands in the file, from 1
-  std::size_t left_out = 0;        ///< rows with an empty or NA cell
-  bool has_header = false;
+  std::vector<std::string> notes;  ///< what was passed over or assumed
 };
 
-/// A finite number with a decimal point, and nothing else.
-std::optional<double> to_number(std::string_view text);
+/// The user's word on what a file may leave in doubt.
+struct Conventions {
+  char decimal = 0;  ///< '.' or ',', or 0 to tell from the file
+  DateOrder dates = DateOrder::unknown;
+};
 
-/// `wanted` holds names, in any letter case, or numbers from 1. `decimal` is '.' or ',', or 0 to
-/// tell from the file. Throws std::runtime_error on what is not a number or is ambiguous.
-Sheet read_sheet(std::string_view text, const std::vector<std::string>& wanted, char decimal);
+/// `wanted` holds names, in any letter case, or numbers from 1. Throws std::runtime_error on what
+/// is neither a number nor a date, or is ambiguous.
+Sheet read_sheet(std::string_view text, const std::vector<std::string>& wanted,
+                 Conventions conventions);
