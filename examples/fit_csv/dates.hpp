@@ -129,8 +129,9 @@ class StampParser : Scanner {
     stamp_.seconds = 60 * field(2, 2, 59);
     if (skip(":")) {
       stamp_.seconds += field(2, 2, 60);  // 60 is a leap second
-      if (skip_any({".", ","}))
+      if (skip_any({".", ","})) {
         stamp_.seconds += to_number("0." + std::string(digits())).value_or(0);
+      }
     }
     skip_any({" ", "\u202f"});
     if (const bool pm = skip_any({"PM", "pm"}); pm || skip_any({"AM", "am"})) {
@@ -201,8 +202,9 @@ inline std::vector<double> read_times(const std::vector<Cell>& column, DateOrder
   std::vector<double> values;
   for (const std::optional<Stamp>& stamp : stamps) {
     double& value = values.emplace_back(stamp ? stamp->seconds / timeline.unit_in_seconds() : NAN);
-    if (stamp && stamp->year)
+    if (stamp && stamp->year) {
       value += double((sys_days(stamp->date(order)) - *timeline.origin).count());
+    }
   }
   return values;
 }

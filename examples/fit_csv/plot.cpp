@@ -84,8 +84,9 @@ Ticks time_ticks(const Timeline& timeline, double lo, double hi, double least) {
                   int(rest / minute) % 60, decimals > 0 ? decimals + 3 : 2, decimals,
                   std::fmod(rest, minute));
     std::string label(clock.data(), step < minute ? std::strlen(clock.data()) : 5);
-    if (timeline.origin && rest == 0)
+    if (timeline.origin && rest == 0) {
       label = iso_date(*timeline.origin + std::chrono::days(std::lround(days)));
+    }
     all.emplace_back(at / unit, label);
   }
   return all;

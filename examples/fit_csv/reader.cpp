@@ -276,8 +276,9 @@ Sheet read_sheet(string_view text, const Cells& wanted, Conventions conventions)
   for (size_t k = 0; k < columns.size(); ++k) {
     const auto first = std::find_if(cells[k].begin(), cells[k].end(),
                                     [](const Cell& cell) { return !cell.text.empty(); });
-    if (first == cells[k].end())
+    if (first == cells[k].end()) {
       throw std::runtime_error("no row has a value for \"" + sheet.columns[k].name + '"');
+    }
     if (starts_stamps(*first)) {
       read_stamps(cells[k], conventions.dates, sheet.columns[k]);
     } else {

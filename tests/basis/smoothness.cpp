@@ -30,6 +30,8 @@ TEST_CASE("The smoothness penalty sums the second differences of each spline") {
   };
   VectorXd c = test::Random(5).normal(35);
   CHECK(lsq::smoothness_penalty(test::cubic(), 1) == lsq::difference_penalty(7));
+  CHECK(test::error(lsq::smoothness_penalty(test::cubic(), 1, 0.3),
+                    0.3 * lsq::difference_penalty(7)) < 1e-13);
 
   VectorXd second = VectorXd::Zero(5);
   second.tail(4) = c.segment(7, 4);
@@ -54,9 +56,10 @@ TEST_CASE("A penalised sum of splines does not depend on which of them loses a c
   const VectorXd noise = random.normal(200), plane = 3 * x.col(0) - 2 * x.col(1);
   const AnyBasis a = lsq::on_columns({0}, test::cubic()), b = lsq::on_columns({1}, test::cubic());
   const auto fitted = [&](const AnyBasis& basis, const VectorXd& y, double lambda) -> VectorXd {
-    return lsq::ols(basis, x, y, {.penalty = lambda * lsq::smoothness_penalty(basis, 2)})
-        .predict(x);
+    return lsq::ols(basis, x, y, {.penalty = lsq::smoothness_penalty(basis, 2, lambda)}).predict(x);
   };
   CHECK(test::error(fitted(a + b, noise, 3), fitted(b + a, noise, 3), 1) < 1e-12);
-  CHECK(test::error(fitted(a + b, plane, 1e10), plane, 1) < 1e-9);
+  for (const double power : {10.5, 14.5}) {
+    CHECK(test::error(fitted(a + b, plane, std::pow(10, power)), plane, 1) < 1e-9);
+  }
 }

@@ -2,19 +2,21 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 
 #include "lsq/basis/concept.hpp"
 
 namespace lsq {
 
-/// P such that θᵀPθ is the sum of (θⱼ − 2θⱼ₊₁ + θⱼ₊₂)² along each spline in the basis, for d
-/// predictors. A B-spline that was dropped counts with θ = 0: the constant that takes its place
+/// P such that θᵀPθ is λ times the sum of (θⱼ − 2θⱼ₊₁ + θⱼ₊₂)² along each spline in the basis, for
+/// d predictors. A B-spline that was dropped counts with θ = 0: the constant that takes its place
 /// shifts all coefficients alike, which changes no difference.
 template <class B>
 requires Basis<B, double> || Basis<B, long double>
-[[nodiscard]] Eigen::MatrixXd smoothness_penalty(const B& basis, Index d) {
+[[nodiscard]] Eigen::MatrixXd smoothness_penalty(const B& basis, Index d, double lambda = 1) {
   constexpr std::array second_difference{1.0, -2.0, 1.0};
   if (d < 1) detail::fail("the number of predictors is ", d, ", but must be at least 1");
+  detail::require_not_negative("lambda", lambda);
   const Index p = detail::checked_size(basis, d);
   const detail::SplineColumns splines = detail::spline_columns(basis, d);
   if (splines.empty()) detail::fail("smoothness_penalty needs a basis with a bspline in it");
@@ -34,6 +36,11 @@ requires Basis<B, double> || Basis<B, long double>
       }
     }
   }
+  // Rounded products would not leave lines free, so λ gives up the bits that they need.
+  constexpr int kept_bits = 46;  // the entries are whole numbers, at most 6 for each tensor factor
+  int exponent = 0;
+  const double mantissa = std::frexp(lambda, &exponent);
+  penalty *= std::ldexp(std::round(std::ldexp(mantissa, kept_bits)), exponent - kept_bits);
   return penalty;
 }
 
