@@ -1,4 +1,4 @@
-// The rows of all trailing windows that share one row, as working columns under one
+// The rows of all windows that share one row, as working columns under one
 // standardization.
 #pragma once
 
@@ -15,42 +15,30 @@ class WindowBlock {
  public:
   using N = DoubleDouble<T>;
 
-  WindowBlock(const Design<T>& design, const Dataset<T>& data, Index window)
+  /// For runs within so many rows.
+  WindowBlock(const Design<T>& design, const Dataset<T>& data, Index most_rows)
       : design_(design),
         structure_(design.structure),
         data_(data),
-        window_(window),
-        stride_(round_up(std::min(2 * window, data.rows()), max_lanes)),
-        block_(design, data, Checks::all, design.block_rows(stride_, Stored::nothing)),
-        values_((structure_.variables.size() + 2) * stride_),
-        columns_(2 * width() * stride_) {}
+        block_(design, data, Checks::all, design.block_rows(most_rows, Stored::nothing)) {}
 
-  /// Loads the window that ends at row `last` and those after it. Returns the first row at which
-  /// a window needs a new block.
-  Index load(Index last, NormalEquations<N>& sums) {
-    first_ = last + 1 - window_;
-    const Index end = std::min(data_.rows(), last + window_);
-    std::fill(values_.begin(), values_.end(), T(0));
+  /// Loads the rows of windows of about `window` rows, which all hold the shared row and one more.
+  void load(Range rows, Index shared, Index window, NormalEquations<N>& sums) {
+    first_ = rows.begin;
+    stride_ = round_up(rows.size(), max_lanes);
+    values_.assign_zeros((structure_.variables.size() + 2) * stride_);
+    columns_.resize(2 * width() * stride_);
     ColumnStats<T> stats;
-    for (Index position = first_; block_.next(position, end);) {
+    for (Index position = first_; block_.next(position, rows.end);) {
       stats.add(structure_, block_);
       keep_block();
     }
-    Index shared = last, next = last + 1;
-    while (shared >= first_ && !counts(shared)) --shared;
-    while (next < end && !counts(next)) ++next;
-    empty_ = shared < first_;
-    if (empty_) return next;
-
     centre_on(shared, stats, sums.standardization);
     sums.clear(structure_);
-    if (block_.rows() > 0) probe_sensitivity(design_, block_, static_cast<T>(window_), sums);
+    if (block_.rows() > 0) probe_sensitivity(design_, block_, static_cast<T>(window), sums);
     make_working_columns(shared, sums.standardization);
-    return std::min(data_.rows(), shared + window_);
   }
 
-  /// Whether the window that was loaded has no row that counts.
-  [[nodiscard]] bool empty() const { return empty_; }
   /// Whether some rows are so far below the scale that their squares may underflow.
   [[nodiscard]] bool may_underflow() const { return may_underflow_; }
   [[nodiscard]] bool counts(Index row) const { return roots()[row - first_] > 0; }
@@ -128,13 +116,11 @@ class WindowBlock {
   const Design<T>& design_;
   const DesignStructure& structure_;
   const Dataset<T>& data_;
-  Index window_;
-  Index stride_;
   BlockReader<T> block_;
   Scratch<T> values_;   ///< columns: the roots of w, w, the variables
   Scratch<T> columns_;  ///< the high parts, then the low
   Index first_ = 0;
-  bool empty_ = true;
+  Index stride_ = 0;
   bool may_underflow_ = false;
 };
 
