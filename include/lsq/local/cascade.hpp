@@ -5,6 +5,8 @@
 
 #include "lsq/local/methods/direct.hpp"
 #include "lsq/local/methods/interpolation.hpp"
+#include "lsq/local/methods/plain_window.hpp"
+#include "lsq/local/methods/shared_basis.hpp"
 #include "lsq/local/methods/stiff.hpp"
 #include "lsq/local/open_queries.hpp"
 
@@ -33,6 +35,8 @@ LSQ_NOINLINE void answer(const Smoother<T>& smoother, Request request, const Col
     task.template offer<SlidingWindow<T>>(Method::sliding_window, Effort::first);
     task.template offer<SlidingWindow<T>>(Method::sliding_window, Effort::retry);
     task.template offer<Direct<T>>(Method::direct, Effort::first);
+    task.template offer<PlainWindow<T>>(Method::plain_window, Effort::retry);
+    task.template offer<SharedBasis<T>>(Method::shared_basis, Effort::retry);
     task.template offer<Direct<T>>(Method::direct, Effort::retry);
     task.template offer<SlidingWindow<T, DoubleDouble<T>>>(Method::extended_window, Effort::retry);
     task.template offer<StiffSolver<T>>(Method::stiff, Effort::retry);

@@ -1,6 +1,7 @@
 // The queries that no method has answered yet, as they pass down the list in cascade.hpp.
 #pragma once
 
+#include "lsq/local/index/twins.hpp"
 #include "lsq/local/methods/sliding_window.hpp"
 #include "lsq/local/methods/tails.hpp"
 #include "lsq/local/smoother.hpp"
@@ -12,6 +13,8 @@ enum class Method {
   gauss_transform,
   sliding_window,
   direct,
+  plain_window,
+  shared_basis,
   extended_window,
   stiff
 };
@@ -19,7 +22,7 @@ enum class Method {
 /// Counts the queries that each method answers, for as long as `census` points at it. It lets a
 /// test tell that a fast method is at work.
 struct Census {
-  std::atomic<Index> answered[6] = {};
+  std::atomic<Index> answered[static_cast<int>(Method::stiff) + 1] = {};
 
   [[nodiscard]] Index operator[](Method method) const { return answered[static_cast<int>(method)]; }
 };
@@ -45,7 +48,8 @@ class SortedTask {
     List<Index>& waiting = effort == Effort::first ? open_.skipped : open_.failed;
     if (waiting.empty() || !Solver::applies(problem_, effort, waiting.size())) return;
     const Index before = count();
-    const List<Index> taken = std::exchange(waiting, {});
+    List<Index> taken = std::exchange(waiting, {});
+    if (effort == Effort::retry) std::sort(taken.begin(), taken.end());
     Solver(problem_, queries_, out_, effort).answer(taken, open_);
     note_answers(method, before - count());
   }
@@ -152,14 +156,33 @@ class OpenQueries {
   /// Gives each query the answer of its point.
   LSQ_NOINLINE void answer_points(const SortedProblem<T>& problem, const Queries<T>& queries,
                                   const SortedPoints<T>& order, Methods methods) const {
-    const SharedMatrix<T> by_point = allocate<T>(order.count(), out_.cols);
-    answer_sorted(problem, queries, by_point, methods);
+    const bool has_twins = problem.model().predictors > 1 && Twins<T>::are_common(queries);
+    const Columns<T> by_point = has_twins ? answers_to_twins(problem, queries, methods)
+                                          : answers(problem, queries, methods);
     for (Index output = 0; output < out_.cols; ++output) {
       T* to = out_.col(output);
       const T* from = by_point.col(output);
       for (Index i = 0, rows = out_.rows; i < rows; ++i)
         to[order.order()[i]] = from[order.point(i)];
     }
+  }
+
+  static Columns<T> answers(const SortedProblem<T>& problem, const Queries<T>& queries,
+                            Methods methods) {
+    const SharedMatrix<T> out = allocate<T>(queries.rows, problem.outputs());
+    answer_sorted(problem, queries, out, methods);
+    return out;
+  }
+
+  /// Answers equal queries once. With one predictor they are one point already.
+  LSQ_COLD static Columns<T> answers_to_twins(const SortedProblem<T>& problem,
+                                              const Queries<T>& queries, Methods methods) {
+    const Twins<T> twins(queries, queries.radii);
+    List<T> radii;
+    for (const Index q : twins.firsts()) radii.push_back(queries.radius(q));
+    const Queries<T> distinct{gather_rows<T>(queries, twins.firsts()), queries.fixed_radius,
+                              queries.radii != nullptr ? radii.data() : nullptr};
+    return gather_rows<T>(answers(problem, distinct, methods), twins.kinds());
   }
 
   /// A task holds whole groups of the sliding window, whose first sums would else be formed twice.

@@ -153,23 +153,12 @@ class BandwidthSearch {
   /// The trace that a fit reaches when it interpolates.
   [[nodiscard]] Index distinct_points() const {
     return distinct_.get([&] {
-      const SortedPoints<T>& points = training_.points();
       const Columns<T>& point_weights = weights_->point_weights().weights;
-      List<T> hashes;  // a projection on which distinct records rarely meet
-      for (Index i = 0; i < points.count(); ++i) {
-        T hash = 0;
-        for (Index j = 0; j < training_.model.predictors; ++j) {
-          const Interval<T> extent = training_.extents[j];
-          hash =
-              hash * std::numbers::egamma_v<T> +
-              (extent.length() > 0 ? (points.records()(i, j) - extent.low) / extent.length() : 0);
-        }
-        if (point_weights(i, 0) > 0) hashes.push_back(hash);
+      List<Index> weighty;
+      for (Index i = 0; i < point_weights.rows; ++i) {
+        if (point_weights(i, 0) > 0) weighty.push_back(i);
       }
-      const List<Keyed<T>> order = sorted(hashes.data(), hashes.size());
-      Index count = 1;
-      for (Index i = 1; i < hashes.size(); ++i) count += order[i - 1] < order[i] ? 1 : 0;
-      return count;
+      return Twins<T>(gather_rows(training_.points().records(), weighty), nullptr).firsts().size();
     });
   }
 

@@ -64,6 +64,7 @@ class NeighbourSearch {
     constexpr T likely = T(1.3);  // the answer seldom grows by more from one query to the next
     points_.enclose(queries_, {&q, 1}, point_);
     const T moved = last_ < 0 ? T(0) : points_.distance(queries_, q, queries_, last_);
+    if (last_ >= 0 && moved == 0) return distance_;
     const T most = last_ < 0 || moved > distance_ ? points_.tree().reach_of(point_.data(), count_)
                                                   : distance_ + moved;
     T reach = distance_ > 0 ? std::min(most, likely * distance_) : most;

@@ -17,22 +17,55 @@ bool can_slide(const SortedProblem<T>& problem) {
          problem.points.count() >= fewest_to_slide;
 }
 
-/// Adds some runs of points to XᵀWX and XᵀWy of each query in a batch. Each entry of those is
+/// Adds a block of points to XᵀWX and XᵀWy of each query in a batch. Each entry of those is
 /// Σᵢ Kᵢ·summandᵢ, so all of them together are one matrix product.
 template <class T>
-void add_points(PointBlock<T>& block, std::span<const Range> runs, LocalSystems<T>& systems) {
-  block.for_each(runs, systems.centre(), Summands::all, [&] {
-    for (Index first = 0; first < systems.count(); first += max_lanes) {
-      const Index count = std::min(max_lanes, systems.count() - first);
-      const Group group(systems.group().data() + first, static_cast<std::size_t>(count));
-      const MatrixView<T> kernel =
-          block.kernel_weights(systems.queries(), group, systems.log_scale());
-      for (int power = 1; power <= block.problem().powers(); ++power) {
-        if (power == 2) block.square(kernel);  // XᵀW²X, for a variance
-        gemm<T>(kernel, block.summands(power), systems.sums(power).middle_rows(first, count));
-      }
+void add_block(const PointBlock<T>& block, MatrixView<T> summands, LocalSystems<T>& systems) {
+  for (Index first = 0; first < systems.count(); first += max_lanes) {
+    const Index count = std::min(max_lanes, systems.count() - first);
+    const Group group(systems.group().data() + first, static_cast<std::size_t>(count));
+    const MatrixView<T> kernel =
+        block.kernel_weights(systems.queries(), group, systems.log_scale());
+    for (int power = 1; power <= block.problem().powers(); ++power) {
+      if (power == 2) block.square(kernel);  // XᵀW²X, for a variance
+      const MatrixView<T> sums = systems.sums(power).middle_rows(first, count);
+      gemm<T>(kernel, summands.middle_cols(0, sums.cols), sums);
     }
-  });
+  }
+}
+
+template <class T>
+void add_points(PointBlock<T>& block, std::span<const Range> runs, LocalSystems<T>& systems) {
+  block.for_each(runs, systems.centre(), Summands::all,
+                 [&] { add_block(block, block.summands(), systems); });
+}
+
+/// Where a group of queries lies.
+template <class T>
+struct Place {
+  Index middle;
+  Interval<T> radius;
+  T spread = 0;  ///< the distance of the others from the middle one
+};
+
+template <class T>
+Place<T> place_of(const SortedPoints<T>& points, const Queries<T>& queries, Group group) {
+  const Index middle = group[group.size() / 2];
+  Place<T> place{middle, {queries.radius(middle), queries.radius(middle)}};
+  for (const Index q : group) {
+    place.radius = place.radius.including(queries.radius(q));
+    place.spread = std::max(place.spread, points.distance(queries, q, queries, middle));
+  }
+  return place;
+}
+
+/// Whether the queries may share a centre. Those that spread wider are ill conditioned or, in a
+/// compact window on a line or plane, share few points.
+template <class T>
+bool is_close(const LocalProblem<T>& problem, const Place<T>& place) {
+  constexpr T narrow = 1, wide = 3;  // in radii
+  const bool is_wide = problem.kernel.decays() || problem.training.axes.size() > 2;
+  return place.spread < place.radius.low * (is_wide ? wide : narrow);
 }
 
 template <class T>
@@ -62,14 +95,8 @@ class Direct {
   }
 
  private:
-  /// Where a group of queries lies.
-  struct Place {
-    Index middle;
-    Interval<T> radius;
-    T spread = 0;  ///< the distance of the others from the middle one
-  };
-
-  void solve(Group group, const Place& place, Keyed<T> nearest, T log_scale, List<Index>& failed) {
+  void solve(Group group, const Place<T>& place, Keyed<T> nearest, T log_scale,
+             List<Index>& failed) {
     // The rows in reach.
     const T cutoff = problem_.kernel.cutoff((nearest.key + place.spread) / place.radius.low,
                                             problem_.truncation_exponent(effort_));
@@ -95,18 +122,13 @@ class Direct {
 
   /// Halves the group until its queries are close enough to share a centre.
   void answer_near(Group group, List<Index>& failed) {
-    // In radii. Queries that spread wider are ill conditioned or, in a compact window on a line or
-    // plane, share few points.
-    constexpr T narrow_spread = 1, wide_spread = 3;
     const auto halve = [&] {
       const std::size_t half = std::bit_floor(group.size() - 1);
       answer_near(group.first(half), failed);
       answer_near(group.subspan(half), failed);
     };
-    const Place place = place_of(group);
-    const T widest =
-        problem_.kernel.decays() || points_.axes().size() > 2 ? wide_spread : narrow_spread;
-    if (group.size() > 1 && place.spread >= place.radius.low * widest) return halve();
+    const Place<T> place = place_of(points_, queries_, group);
+    if (group.size() > 1 && !is_close(problem_, place)) return halve();
     if (place.radius.low == 0) return failed.append(group);
 
     const Keyed<T> nearest = points_.nearest(queries_, place.middle, box_);
@@ -114,16 +136,6 @@ class Direct {
     if (!log_scale) return failed.append(group);
     if (group.size() > 1 && *log_scale > 0) return halve();  // each needs a scale of its own
     solve(group, place, nearest, *log_scale, failed);
-  }
-
-  [[nodiscard]] Place place_of(Group group) const {
-    const Index middle = group[group.size() / 2];
-    Place place{middle, {queries_.radius(middle), queries_.radius(middle)}};
-    for (const Index q : group) {
-      place.radius = place.radius.including(queries_.radius(q));
-      place.spread = std::max(place.spread, points_.distance(queries_, q, queries_, middle));
-    }
-    return place;
   }
 
   const SortedProblem<T>& problem_;

@@ -55,6 +55,15 @@ class PetersWilkinson {
   /// The share of active monomial l in new basis function j.
   [[nodiscard]] const Exact& share(Index l, Index j) const { return value(m_ + l, j); }
 
+  /// How far the rounding of row i can move basis function j there.
+  [[nodiscard]] T noise(Index i, Index j) const {
+    T total = 0;
+    for (Index l = 0; l <= j && !noise_.empty(); ++l) {
+      total += std::abs(share(l, j).hi) * noise_[i * p_ + l];
+    }
+    return total;
+  }
+
  private:
   /// Below the rows stands an identity matrix, which records the column operations.
   [[nodiscard]] Index height() const { return m_ + p_; }
@@ -84,15 +93,6 @@ class PetersWilkinson {
       }
     }
     for (Index j = 0; j < p_; ++j) at(m_ + j, j) = Exact(1);
-  }
-
-  /// How far the rounding of row i can move basis function j there.
-  [[nodiscard]] T noise(Index i, Index j) const {
-    T total = 0;
-    for (Index l = 0; l <= j && !noise_.empty(); ++l) {
-      total += std::abs(share(l, j).hi) * noise_[i * p_ + l];
-    }
-    return total;
   }
 
   Index choose_pivot(Index j, const List<T>& log_weights) {

@@ -89,7 +89,6 @@ class SlidingWindow {
     constexpr int most_rounds = 16;
     List<Index> open;
     open.append(queries);
-    std::sort(open.begin(), open.end());
     Index before = open.size() + 1;
     for (int round = 0; round < most_rounds && open.size() < before; ++round) {
       before = open.size();

@@ -85,4 +85,13 @@ struct TargetRows {
   }
 };
 
+/// For a target that its window does not determine. A value stays: that of the columns in use.
+template <class T>
+void mark_undetermined(const LocalProblem<T>& problem, Outputs<T> out, Index q, Index target) {
+  const Index k = problem.responses();
+  if (problem.request.target != Request::Target::value)
+    fill(out.middle_rows(q, 1).middle_cols(target * k, k), not_a_number<T>);
+  if (problem.request.variance) out(q, problem.values() + target) = not_a_number<T>;
+}
+
 }  // namespace lsq::detail::local

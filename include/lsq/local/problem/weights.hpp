@@ -57,9 +57,19 @@ class Weights {
     return reweighted() ? own_(row, 0) / training.weight(row) : 1;
   }
 
-  /// The weights and means of the points before any reweighting.
-  [[nodiscard]] const PointWeights<T>& plain_point_weights() const {
-    return plain_.get([&] { return Weights(training, responses).point_weights(); });
+  /// The weights before any reweighting.
+  [[nodiscard]] const Weights& plain() const {
+    return *plain_.get([&] { return std::make_unique<const Weights>(training, responses); });
+  }
+
+  /// For each point and for their end, how many before it have a weight.
+  [[nodiscard]] const List<Index>& weighty_points_before() const {
+    return weighty_points_before_.get([&] {
+      const Columns<T>& weights = point_weights().weights;
+      List<Index> counts(weights.rows + 1, 0);
+      for (Index i = 0; i < weights.rows; ++i) counts[i + 1] = counts[i] + Index{weights(i, 0) > 0};
+      return counts;
+    });
   }
 
   /// The mean robustness weight ρ of each point, or null if all are 1. A row weighs ρw but its
@@ -131,7 +141,9 @@ class Weights {
   Columns<T> values_;
   /// Without ties the means do not depend on the weights, and are shared.
   std::shared_ptr<Lazy<Columns<T>>> means_ = std::make_shared<Lazy<Columns<T>>>();
-  Lazy<PointWeights<T>> point_weights_, plain_;
+  Lazy<PointWeights<T>> point_weights_;
+  Lazy<std::unique_ptr<const Weights>> plain_;
+  Lazy<List<Index>> weighty_points_before_;
   Lazy<Columns<T>> point_robustness_;
 };
 
