@@ -108,6 +108,7 @@ class WindowBatch {
     }
     sums.restart(first_rows, shared_rows);
     for (Index step = 0; step < longest; ++step) {
+      LSQ_UNROLL
       for (int l = 0; l < P::size; ++l) {
         window[l] = std::min(runs[l].begin + step, runs[l].end - 1);
         rows[l] = windows[window[l]];

@@ -33,28 +33,35 @@ inline List<Index> order_by_id(const List<std::int64_t>& ids) {
   return order;
 }
 
-template <std::integral Id>
-Groups groups_of(const InputView<Id>& input, Index rows) {
-  if (input.rows != rows) fail("x has ", rows, " rows but ids has ", input.rows);
-  if (input.cols != 1) fail("ids must be one column, but has ", input.cols);
-  List<std::int64_t> ids(rows);
-  for (Index i = 0; i < rows; ++i) {
-    const Id id = static_cast<const Id*>(input.data)[i * input.row_step];
-    ids[i] = static_cast<std::int64_t>(id);  // NOLINT(bugprone-signed-char-misuse)
-    if (std::is_unsigned_v<Id> && ids[i] < 0) {
-      fail("ids holds ", id, " in row ", i, ", which is past the range of std::int64_t");
-    }
-  }
-  Groups groups;
-  if (!std::is_sorted(ids.begin(), ids.end())) groups.order = order_by_id(ids);
-  const Index* order = groups.order.empty() ? nullptr : groups.order.data();
-  const auto id = [&](Index i) { return ids[order != nullptr ? order[i] : i]; };
+/// Lists the groups of the ids id(0) … id(rows − 1). Returns false if they are out of order.
+template <class IdOf>
+bool list_groups(const IdOf& id, Index rows, Groups& groups) {
+  groups.keys.clear(), groups.ranges.clear();
   for (Index begin = 0, end = 0; begin < rows; begin = end) {
     const std::int64_t key = id(begin);
+    if (begin > 0 && key < groups.keys.back()) return false;
     while (end < rows && id(end) == key) ++end;
     groups.keys.push_back(key);
     groups.ranges.push_back({begin, end});
   }
+  return true;
+}
+
+template <std::integral Id>
+Groups groups_of(const InputView<Id>& input, Index rows) {
+  if (input.rows != rows) fail("x has ", rows, " rows but ids has ", input.rows);
+  if (input.cols != 1) fail("ids must be one column, but has ", input.cols);
+  const auto id = [data = static_cast<const Id*>(input.data), step = input.row_step](Index row) {
+    const auto key = static_cast<std::int64_t>(+data[row * step]);
+    if (std::is_unsigned_v<Id> && key < 0) fail("ids is past the range of int64_t in row ", row);
+    return key;
+  };
+  Groups groups;
+  if (list_groups(id, rows, groups)) return groups;
+  List<std::int64_t> ids(rows);
+  for (Index row = 0; row < rows; ++row) ids[row] = id(row);
+  groups.order = order_by_id(ids);
+  list_groups([&](Index i) { return ids[groups.order[i]]; }, rows, groups);
   return groups;
 }
 

@@ -26,6 +26,21 @@ LSQ_INLINE P collapsed(const DoubleDouble<P>& x) {
   return fp_barrier(x.hi + x.lo);
 }
 
+/// Lane l of pack i changes places with lane i of pack l, for as many packs as there are lanes.
+template <class P, int Run = 1>
+LSQ_INLINE void transpose_packs(P* packs) {
+  if constexpr (Run < P::size) {
+    LSQ_UNROLL
+    for (int i = 0; i < P::size; ++i) {
+      if ((i & Run) != 0) continue;
+      const P a = packs[i], b = packs[i + Run];
+      packs[i] = shuffle<in_turn<P::size, Run, false>>(a, b);
+      packs[i + Run] = shuffle<in_turn<P::size, Run, true>>(a, b);
+    }
+    transpose_packs<P, 2 * Run>(packs);
+  }
+}
+
 /// Packs, or pairs of them, in scratch.
 template <class Item, class T>
 class Packs {
@@ -71,6 +86,7 @@ template <class P, class T = typename P::Scalar>
 class LaneSums {
   using N = DoubleDouble<P>;
   static constexpr auto lanes = std::size_t{P::size};
+  static constexpr Index block = max_lanes;  ///< the most rows that are added at a time
 
  public:
   LSQ_INLINE LaneSums(const DesignStructure& structure, const WindowRows<T>& rows, bool weighted)
@@ -79,11 +95,14 @@ class LaneSums {
         weighted_(weighted),
         m_(structure.columns()),
         width_(m_ + structure.responses),
+        inputs_(structure.variables.size() + 1),
         sums_(start(width_)),
         entered_(width_),
         centres_(structure.variables.size()),
-        variables_(structure.variables.size()),
-        columns_(4 * width_) {}
+        values_(inputs_ * block),
+        columns_(width_ * block) {
+    for (Index i = 0; i < block; ++i) columns_[i] = P(1);
+  }
 
   /// Empties the windows, and gives each its first row and the row at its centre.
   LSQ_INLINE void restart(const Index* first_rows, const Index* centre_rows) {
@@ -93,11 +112,11 @@ class LaneSums {
       places[l] = rows_.place(centre_rows[l]);
     }
     for (Index v = 0; v < structure_.variables.size(); ++v) {
-      centres_[v] = is_centred(structure_, v) ? gather(rows_.variable(v), places) : P(0);
+      centres_[v] = is_centred(structure_, v) ? gather(rows_.input(v + 1), places) : P(0);
     }
     sums_.set_zero();
     entered_.set_zero();
-    steps_ = 0;
+    additions_ = 0;
   }
 
   /// Moves each window on to these rows, which start within those that it holds.
@@ -107,18 +126,18 @@ class LaneSums {
       entering = std::max(entering, windows[l].end - held_[l].end);
       leaving = std::max(leaving, windows[l].begin - held_[l].begin);
     }
-    for (Index step = 0; step < std::max(entering, leaving); ++step, ++steps_) {
-      const int rows = step < leaving ? 2 : 1;
-      for (int side = 0; side < rows; ++side) {
-        const auto edge = side == 0 ? &Range::end : &Range::begin;
-        Index places[lanes];
-        for (int l = 0; l < P::size; ++l) {
-          const Index row = held_[l].*edge + step;
-          places[l] = row < windows[l].*edge ? rows_.place(row) : rows_.blank();
-        }
-        make_row(places, side == 0 ? T(1) : T(-1), &columns_[2 * side * width_]);
+    if (leaving == 0 && entering > 2) {
+      for (Index step = 0; step < entering; step += block) {
+        read_block(windows, step);
+        add_rows(std::min(block, entering - step));
       }
-      add_products(rows == 2);
+    } else {
+      for (Index step = 0; step < std::max(entering, leaving); ++step) {
+        read_row<&Range::end>(windows, step, 0);
+        read_row<&Range::begin>(windows, step, 1);
+        values_[1] = -values_[1];
+        add_rows(2);
+      }
     }
     std::copy_n(windows, lanes, held_);
   }
@@ -126,12 +145,12 @@ class LaneSums {
   /// The products of column j with the columns 0 … min(j, m − 1).
   [[nodiscard]] LSQ_INLINE const N* column(Index j) const { return &sums_[start(j)]; }
   [[nodiscard]] LSQ_INLINE const N& square(Index j) const { return column(j)[std::min(j, m_)]; }
-  /// The same over all rows that have entered. Those that have left leave ε² of it behind.
+  /// The same over all rows that have entered or left. Those that have left leave ε² of it behind.
   [[nodiscard]] LSQ_INLINE const P& entered(Index j) const { return entered_[j]; }
   /// The error of the sums relative to `entered`: that of each step, whose low part grows as
   /// √steps.
   [[nodiscard]] T resolution() const {
-    const auto steps = static_cast<T>(2 * steps_ + m_);
+    const auto steps = static_cast<T>(additions_ + m_);
     return epsilon<T> * epsilon<T> * steps * std::sqrt(steps);
   }
 
@@ -151,38 +170,79 @@ class LaneSums {
     return gather(values, places, std::make_integer_sequence<int, P::size>());
   }
 
-  /// Writes the columns z of a row, and after them sign·w·z.
-  LSQ_INLINE void make_row(const Index* places, T sign, N* z) {
-    const P zero = T(0), weight = gather(rows_.weights(), places), factor = weight * P(sign);
-    for (Index v = 0; v < structure_.variables.size(); ++v) {
-      const P centre = if_less(zero, weight, centres_[v], zero);
-      variables_[v] = N::two_sum(gather(rows_.variable(v), places), -centre);
+  /// Reads the row that lies `step` past one edge of each window, if the edge is to move so far.
+  template <Index Range::*Edge>
+  LSQ_INLINE void read_row(const Range* windows, Index step, Index slot) {
+    Index places[lanes];
+    LSQ_UNROLL
+    for (int l = 0; l < P::size; ++l) {
+      const Index row = held_[l].*Edge + step;
+      places[l] = row < windows[l].*Edge ? rows_.place(row) : rows_.blank();
     }
-    z[0] = P(1);
-    z[width_] = factor;
-    for (Index j = 1; j < width_; ++j) {
-      const MonomialFactor& term = structure_.factors[structure_.start[j]];
-      N value = variables_[term.variable];
-      if (term.lower > 0) value = value * z[term.lower];
-      z[j] = value;
-      z[width_ + j] = weighted_ ? value * N(factor) : N(value.hi * factor, value.lo * factor);
+    for (Index c = 0; c < inputs_; ++c) values_[c * block + slot] = gather(rows_.input(c), places);
+  }
+
+  /// Reads a block of the rows that enter. Those past the end of a window get no weight.
+  LSQ_INLINE void read_block(const Range* windows, Index step) {
+    Index places[lanes];
+    T wanted[lanes];
+    for (int l = 0; l < P::size; ++l) {
+      const Index row = std::min(held_[l].end + step, windows[l].end);
+      places[l] = rows_.place(row);
+      wanted[l] = static_cast<T>(windows[l].end - row);
+    }
+    for (Index c = 0; c < inputs_; ++c) {
+      for (Index first = 0; first < block; first += P::size) {
+        P packs[lanes];
+        LSQ_UNROLL
+        for (int l = 0; l < P::size; ++l) packs[l] = P::load(rows_.input(c) + places[l] + first);
+        transpose_packs(packs);
+        P* out = &values_[c * block + first];
+        LSQ_UNROLL
+        for (int l = 0; l < P::size; ++l) out[l] = packs[l];
+      }
+    }
+    for (Index i = 0; i < block; ++i) {
+      values_[i] = if_less(P(static_cast<T>(i)), P::load(wanted), values_[i], P(0));
     }
   }
 
-  LSQ_INLINE void add_products(bool with_leaving) {
-    const N *in = columns_.data(), *out = in + 2 * width_;
-    N* entry = sums_.data();
+  /// Adds the products of so many rows of `values_`.
+  LSQ_INLINE void add_rows(Index count) {
     const Index m = m_, width = width_;
+    const P* weights = values_.data();
+    N *columns = columns_.data(), *entry = sums_.data();
     for (Index j = 0; j < width; ++j) {
-      const N weighted_in = in[width + j], weighted_out = with_leaving ? out[width + j] : N(P(0));
-      entered_[j] += weighted_in.hi * in[j].hi;
-      for (Index i = 0, last = std::min(j, m); i <= last; ++i, ++entry) {
-        const Index other = i < last ? i : j;
+      N* z = columns + j * block;
+      make_column(j, count, z);
+      N weighted[block];
+      P squares = entered_[j];
+      for (Index i = 0; i < count; ++i) {
+        const P w = weights[i];
+        weighted[i] = weighted_ ? z[i] * N(w) : N(z[i].hi * w, z[i].lo * w);
+        squares += abs(weighted[i].hi * z[i].hi);
+      }
+      entered_[j] = squares;
+      for (Index c = 0, last = std::min(j, m); c <= last; ++c, ++entry) {
+        const N* other = c < last ? columns + c * block : z;
         N sum = *entry;
-        add_product(sum, weighted_in, in[other]);
-        if (with_leaving) add_product(sum, weighted_out, out[other]);
+        for (Index i = 0; i < count; ++i) add_product(sum, weighted[i], other[i]);
         *entry = sum;
       }
+    }
+    additions_ += count;
+  }
+
+  /// A column is an earlier one times a variable. A row without weight is put at the centre.
+  LSQ_INLINE void make_column(Index j, Index count, N* z) {
+    if (j == 0) return;
+    const MonomialFactor term = structure_.factors[structure_.start[j]];
+    const P centre = centres_[term.variable];
+    const P *weights = values_.data(), *values = weights + (term.variable + 1) * block;
+    const N* lower = &columns_[term.lower * block];
+    for (Index i = 0; i < count; ++i) {
+      const N value = N::two_sum(if_less(P(0), abs(weights[i]), values[i], centre), -centre);
+      z[i] = term.lower > 0 ? value * lower[i] : value;
     }
   }
 
@@ -191,13 +251,14 @@ class LaneSums {
   bool weighted_;
   Index m_;
   Index width_;
+  Index inputs_;
   Packs<N, T> sums_;
   Packs<P, T> entered_;
   Packs<P, T> centres_;
-  Packs<N, T> variables_;
-  Packs<N, T> columns_;  ///< of the row that enters, and of the row that leaves
+  Packs<P, T> values_;   ///< a block of each input, where a row that leaves has a negative weight
+  Packs<N, T> columns_;  ///< a block of each
   Range held_[lanes];
-  Index steps_ = 0;
+  Index additions_ = 0;
 };
 
 }  // namespace lsq::detail

@@ -13,48 +13,50 @@ class WindowRows {
  public:
   /// Without `keep_values` it only checks and counts the rows.
   WindowRows(const Design<T>& design, const Dataset<T>& data, Range rows, bool keep_values)
-      : rows_(rows), counted_(rows.size() + 1) {
+      : rows_(rows) {
     const DesignStructure& structure = design.structure;
     const Index variables = keep_values ? structure.variables.size() : 0;
     values_.assign_zeros((variables + 1) * stride());
     sensitivity_.assign_zeros(structure.columns());
     BlockReader<T> block(design, data, Checks::all,
                          design.block_rows(rows.size(), Stored::nothing));
-    for (Index position = rows.begin; block.next(position, rows.end);) {
+    Index count = 0;
+    for (Index position = rows.begin; block.next(position, rows.end); count += block.rows()) {
       keep(block, data.weighted() ? block.weights() : block.roots(), values_.data());
       for (Index v = 0; v < variables; ++v) {
         keep(block, block.values()[v], &values_[(v + 1) * stride()]);
       }
       if (keep_values && structure.evaluates()) probe(design, block);
     }
-    counted_[0] = 0;
-    for (Index i = 0, count = 0; i < rows.size(); ++i) {
-      counted_[i + 1] = count += values_[i] > 0 ? 1 : 0;
-    }
+    if (count == rows.size()) return;
+    counted_.assign_zeros(rows.size() + 1);
+    for (Index i = 0; i < rows.size(); ++i)
+      counted_[i + 1] = counted_[i] + (values_[i] > 0 ? 1 : 0);
   }
 
   /// The rows of a range that count.
   [[nodiscard]] Index count(Range range) const {
+    if (counted_.empty()) return range.size();
     return counted_[place(range.end)] - counted_[place(range.begin)];
   }
   /// The last of them, if there is one.
   [[nodiscard]] Index last_counted(Range range) const {
     Index row = range.end - 1;
-    while (row > range.begin && weights()[place(row)] == 0) --row;
+    while (row > range.begin && values_[place(row)] == 0) --row;
     return row;
   }
 
-  /// Where a row of the data lies in the columns, and a place that holds zeros.
+  /// Where a row of the data lies in the columns, and the first of a pack of zeros.
   [[nodiscard]] Index place(Index row) const { return row - rows_.begin; }
   [[nodiscard]] Index blank() const { return rows_.size(); }
 
-  [[nodiscard]] const T* weights() const { return values_.data(); }
-  [[nodiscard]] const T* variable(Index v) const { return &values_[(v + 1) * stride()]; }
+  /// The weights are input 0, and the variables follow.
+  [[nodiscard]] const T* input(Index c) const { return &values_[c * stride()]; }
   /// About the largest |x·h′(x)| of working column j, or 0 for a monomial.
   [[nodiscard]] T sensitivity(Index j) const { return sensitivity_[j]; }
 
  private:
-  [[nodiscard]] Index stride() const { return rows_.size() + 1; }
+  [[nodiscard]] Index stride() const { return rows_.size() + max_lanes; }
 
   void keep(const BlockReader<T>& block, const T* from, T* column) const {
     const Index first = block.source_row(0), rows = block.rows();
@@ -78,7 +80,7 @@ class WindowRows {
 
   Range rows_;
   Scratch<T> values_;       ///< columns: w, and the variables
-  Scratch<Index> counted_;  ///< the rows before each that count
+  Scratch<Index> counted_;  ///< the rows before each that count; empty if all do
   Scratch<T> sensitivity_;
 };
 
