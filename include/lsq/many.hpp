@@ -18,7 +18,7 @@ concept GroupIds = Data<X> && std::integral<detail::ElementOf<X>>;
 
 namespace detail {
 
-/// No window of a polynomial could determine any coefficient.
+/// A window that can never determine its polynomial is a mistake. One in time has a length of 0.
 inline void require_long_enough(Index window, const DesignStructure& structure) {
   if (window == 0 || !structure.is_polynomial() || window > structure.degree) return;
   if (structure.coefficients == 1) return;

@@ -97,6 +97,8 @@ TEST_CASE("Each of the rolling fits is the fit to its window") {
   check("no intercept", lsq::identity(), {x, y, w});
   check("wide", lsq::identity(), {random.normal(n, window / 3), y, ones});
   check("spline", lsq::bspline(1, {0, 0, 0.5, 1, 1}), {unit, y, w});
+  check("growing wave", lsq::tensor(lsq::polynomial(1), lsq::fourier(1, 2.3)), {9 * unit, y, w});
+  check("sine at Nyquist", lsq::fourier(1, 2.0), {sequence(n, 1000), y, w});
   check("ridge", lsq::polynomial(1), {x, y, w}, {.ridge = 0.5});
   check("known variance", lsq::polynomial(1), {x, y, w}, {.known_variance = true});
 }
