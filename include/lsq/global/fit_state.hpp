@@ -1,6 +1,7 @@
 // What a global fit keeps of its rows.
 #pragma once
 
+#include "lsq/detail/loss.hpp"
 #include "lsq/detail/packing.hpp"
 #include "lsq/global/solve/estimate.hpp"
 #include "lsq/global/solve/implied_intercept.hpp"
@@ -32,6 +33,16 @@ struct Squares {
   T total;
 };
 
+/// What a robust fit keeps of one response, in the units of √w·y.
+template <class T>
+struct Robustness {
+  LossFunction<T> loss;
+  T scale;      ///< of the residuals; 0 if most rows are fitted exactly
+  T rounding;   ///< of a typical y
+  T deviation;  ///< takes the place of σ in the covariance
+  T rss;
+};
+
 template <class T>
 struct FitState : FittedFunction<T> {
   Scratch<T> coefficients;  ///< θ, p×k and column-major
@@ -40,7 +51,13 @@ struct FitState : FittedFunction<T> {
   BackTransform<T> back;
   Scratch<T> influence;  ///< the `influence_matrix`; empty without a penalty or fading
   Scratch<T> slack;      ///< of each aliased column in turn
-  T parameters = 0;      ///< the rank, or with a penalty the trace of the hat matrix
+  /// Under constraints, rows of m numbers: m of R, where R·Rᵀ takes the place of the inverse of
+  /// ZᵀZ and the penalty; m of the back transform of R; and a null vector for each aliased column.
+  /// It is empty if the responses differ in their active constraints.
+  Scratch<T> restriction;
+  Scratch<Robustness<T>> robustness;  ///< of each response, with a loss
+  Scratch<T> chosen_factor;           ///< of the penalty, if one was chosen
+  T parameters = 0;                   ///< the rank, or with a penalty the trace of the hat matrix
   T observations = 0;
   T log_weights = 0;
   T total_weight = 0;  ///< standardized
@@ -51,9 +68,13 @@ struct FitState : FittedFunction<T> {
     bool skip_missing : 1 = false;
     bool penalised : 1 = false;
     bool faded : 1 = false;  ///< by `forget`
+    bool constrained : 1 = false;
+    bool excludes_null : 1 = false;  ///< whether constraints rule out the null model of the F test
   } flags;
 
   [[nodiscard]] bool penalised() const { return flags.penalised; }
+  [[nodiscard]] bool robust() const { return !robustness.empty(); }
+  [[nodiscard]] T penalty_factor() const { return chosen_factor.empty() ? 1 : chosen_factor[0]; }
   /// Whether the user's column j is in the fit.
   [[nodiscard]] bool kept(Index j) const {
     return factor.inverse_pivot[j + this->structure.implicit_intercept] != 0;
@@ -62,9 +83,56 @@ struct FitState : FittedFunction<T> {
   void for_each_field(auto& visit) {
     FittedFunction<T>::for_each_field(visit);
     visit(coefficients, squares, factor, back, influence, slack, parameters, observations,
-          log_weights, total_weight, skipped, flags);
+          log_weights, total_weight, skipped, flags, restriction, robustness, chosen_factor);
   }
 };
+
+template <class T>
+void require_shared_constraints(const FitState<T>& fit) {
+  if (!fit.flags.constrained || !fit.restriction.empty()) return;
+  fail("the responses differ in their active constraints, so fit each alone for this statistic");
+}
+
+/// R of a constrained fit, or with `users` its back transform.
+template <class T>
+LSQ_COLD RowMatrix<T> restricted_root(const FitState<T>& fit, bool users) {
+  require_shared_constraints(fit);
+  const Index m = fit.structure.columns();
+  RowMatrix<T> root(m, m);
+  std::copy_n(&fit.restriction[users ? m * m : 0], m * m, root.data());
+  return root;
+}
+
+/// The influence matrix H of a penalised or faded fit. Under constraints it is taken from the
+/// whitened coordinates of the factor to those of R, by D^½·Lᵀ·R.
+template <class T>
+RowMatrix<T> unpacked_influence(const FitState<T>& fit) {
+  const Index m = fit.structure.columns();
+  RowMatrix<T> h(m, m);
+  for (Index j = 0, at = 0; j < m; ++j) {
+    for (Index i = j; i < m; ++i) h(i, j) = h(j, i) = fit.influence[at++];
+  }
+  if (!fit.flags.constrained) return h;
+  const Ldlt<T> ldlt = fit.factor.unpacked();
+  RowMatrix<T> map = restricted_root(fit, false);
+  for (Index j = 0; j < m; ++j) {
+    for (Index i = j + 1; i < ldlt.lower.end(j); ++i) {
+      axpy(map.row(j), map.row(i), ldlt.lower(i, j), m);
+    }
+    scal(map.row(j), ldlt.kept(j) ? 1 / std::sqrt(ldlt.inverse_pivot[j]) : 0, m);
+  }
+  return product(transposed(map), product(h, map));
+}
+
+template <class T>
+T influence_trace(const FitState<T>& fit) {
+  const Index m = fit.structure.columns();
+  if (!fit.flags.constrained) return trace_of_lower(fit.influence, m);
+  const RowMatrix<T> h = unpacked_influence(fit);
+  T trace = 0;
+  for (Index j = 0; j < m; ++j) trace += h(j, j);
+  return trace;
+}
 
 /// With Y = R + Z·trial: YᵀY = RᵀR + trialᵀ(ZᵀR + ZᵀY), less (ΣY)²/Σw for an intercept.
 template <class N, class T = Plain<N>>

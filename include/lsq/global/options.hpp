@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lsq/global/solve/model.hpp"
+#include "lsq/global/method_options.hpp"
 
 namespace lsq {
 
@@ -18,6 +18,12 @@ struct Options {
   bool known_variance = false;
   /// Leaves out rows with a NaN in x, y or w, which otherwise are an error.
   bool skip_missing = false;
+  /// `huber()` or `tukey()` in the place of the square, for a fit that resists outliers.
+  Loss loss{};
+  /// Such as `{through(0, 0), increasing()}`.
+  Constraints constraints{};
+  /// With `reml()`, the penalty and the ridge are multiplied by the factor that REML picks.
+  PenaltyChoice choose_penalty{};
 };
 
 /// P such that θᵀPθ = λ·Σ(Δᵒʳᵈᵉʳθ)², for `size` coefficients: the penalty of P-splines.
@@ -52,15 +58,40 @@ struct Options {
 
 namespace detail {
 
+template <class T>
+LSQ_COLD void add_methods(const Options& options, Settings<T>& settings) {
+  const Method<T>* method = nullptr;
+  settings.constraints = options.constraints.get();
+  if (settings.constraints != nullptr) {
+    method = settings.constrained_method =
+        options.constraints.get()->method().get<T>("constraints");
+  }
+  if (options.choose_penalty.method != nullptr) {
+    if (options.loss.method != nullptr) fail("choose_penalty cannot be combined with a loss");
+    if (!settings.penalised()) fail("choose_penalty needs a penalty or a ridge to multiply");
+    method = options.choose_penalty.method->get<T>("choose_penalty");
+  }
+  if (options.loss.method != nullptr) {
+    method = options.loss.method->get<T>("a loss");
+    settings.tuning = options.loss.tuning;
+  }
+  settings = settings.with_method(method);
+}
+
 /// The result refers to the options.
 template <class Scalar, class T = Working<Scalar>>
 Settings<T> settings_of(const Options& options) {
   const Eigen::MatrixXd& p = options.penalty;
-  return {Tolerances<T>::template of<Scalar>(),
-          options.ridge,
-          {p.data(), p.rows(), p.cols(), p.rows()},
-          options.known_variance,
-          options.skip_missing};
+  Settings<T> settings{Tolerances<T>::template of<Scalar>(),
+                       options.ridge,
+                       {p.data(), p.rows(), p.cols(), p.rows()},
+                       options.known_variance,
+                       options.skip_missing};
+  if (options.loss.method != nullptr || options.constraints.get() != nullptr ||
+      options.choose_penalty.method != nullptr) {
+    add_methods(options, settings);
+  }
+  return settings;
 }
 
 }  // namespace detail

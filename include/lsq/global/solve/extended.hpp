@@ -10,6 +10,12 @@ namespace lsq::detail {
 template <class T>
 LSQ_NOINLINE FitState<T> solve_extended(const Model<T>& model,
                                         NormalEquations<DoubleDouble<T>> centred) {
+  if (const Method<T>* method = model.settings.method) {
+    if (method->from_sums == nullptr) {
+      fail("a loss needs all rows at once: use ols or wls, not an Accumulator");
+    }
+    return method->from_sums(model, centred);
+  }
   auto sums = with_intercept(model, std::move(centred));
   const auto factor = factorize(model, sums);
   const auto estimate = solve(model, factor, sums);
@@ -19,6 +25,12 @@ LSQ_NOINLINE FitState<T> solve_extended(const Model<T>& model,
 template <class T>
 FitState<T> solve_extended(const Model<T>& model, const Dataset<T>& data) {
   return solve_extended(model, accumulate_extended<T>(model, data, 0, data.rows()));
+}
+
+/// `Method::from_rows` of a method that works from the extended sums.
+template <class T>
+std::optional<FitState<T>> no_plain_pass(const Model<T>& /*model*/, const Dataset<T>& /*data*/) {
+  return {};
 }
 
 /// Whether the positive weights differ enough to hide a column from the rank rule.
@@ -44,11 +56,15 @@ template <class T>
 LSQ_COLD FitState<T> solve_at_unweighted_rank(Model<T> model, const Dataset<T>& data, Index rank) {
   Scratch<T> independent(model.structure.columns());
   {
-    Model<T> unweighted = model;
+    const Settings<T> plain = model.settings.with_method(nullptr);
+    Model<T> unweighted = model.with(plain);
     unweighted.equal_weights = true;
     const FitState<T> fit = solve_extended(unweighted, data);
     std::copy_n(fit.factor.inverse_pivot.data(), independent.size(), independent.data());
     if (fit.rank > rank) model.independent = independent.data();
+  }
+  if (model.settings.solver != nullptr) {
+    if (auto state = model.settings.solver(model, data)) return std::move(*state);
   }
   return solve_extended(model, data);
 }

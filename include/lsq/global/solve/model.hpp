@@ -1,9 +1,11 @@
 // A least-squares problem without its rows: the design, the penalty and the digits that are asked.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "lsq/detail/dataset.hpp"
+#include "lsq/detail/linalg/double_double.hpp"
 #include "lsq/global/design/design.hpp"
 
 namespace lsq::detail {
@@ -36,6 +38,26 @@ template <class T>
 struct Model;
 template <class T>
 struct FitState;
+template <class N>
+struct NormalEquations;
+struct AnyMethod;
+
+/// The code of an option that brings its own method.
+template <class T>
+struct Method {
+  /// It may return nothing, which leads to `from_sums`.
+  std::optional<FitState<T>> (*from_rows)(const Model<T>&, const Dataset<T>&);
+  /// Null for a loss, which needs the rows.
+  FitState<T> (*from_sums)(const Model<T>&, NormalEquations<DoubleDouble<T>>&) = nullptr;
+};
+
+/// The user's constraints, as far as a program without any has to know them.
+struct ConstraintSet {
+  virtual ~ConstraintSet() = default;
+  [[nodiscard]] virtual std::unique_ptr<const ConstraintSet> clone() const = 0;
+  [[nodiscard]] virtual const AnyMethod& method() const = 0;
+  virtual void check(Index coefficients) const = 0;
+};
 
 /// The user's Options, as the solver sees them.
 template <class T>
@@ -47,6 +69,20 @@ struct Settings {
   bool skip_missing = false;
   /// Of an option that brings its own method: it takes the place of the pass in plain precision.
   std::optional<FitState<T>> (*solver)(const Model<T>&, const Dataset<T>&) = nullptr;
+  /// That of the loss, else of the choice of the penalty, else of the constraints. Each of the
+  /// first two solves by least squares under the constraints.
+  const Method<T>* method = nullptr;
+  const Method<T>* constrained_method = nullptr;
+  const ConstraintSet* constraints = nullptr;
+  double tuning = 0;     ///< of the loss
+  T penalty_factor = 1;  ///< multiplies P and the ridge
+
+  [[nodiscard]] Settings with_method(const Method<T>* other) const {
+    Settings changed = *this;
+    changed.method = other;
+    changed.solver = other != nullptr ? other->from_rows : nullptr;
+    return changed;
+  }
 
   [[nodiscard]] bool has_matrix() const { return penalty.rows * penalty.cols > 0; }
   [[nodiscard]] bool penalised() const { return ridge > 0 || has_matrix(); }
@@ -54,6 +90,7 @@ struct Settings {
   LSQ_NOINLINE void check(Index coefficients) const {
     require_not_negative("ridge", ridge);
     if (has_matrix()) check_matrix(coefficients);
+    if (constraints != nullptr) constraints->check(coefficients);
   }
 
  private:
@@ -82,6 +119,8 @@ struct Model : Design<T> {
   const Settings<T>& settings;
   /// If not null: not zero for each working column that is independent without the weights.
   const T* independent = nullptr;
+
+  [[nodiscard]] Model with(const Settings<T>& other) const { return {*this, other, independent}; }
 };
 
 }  // namespace lsq::detail

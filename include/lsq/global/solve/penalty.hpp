@@ -62,7 +62,8 @@ struct WorkingPenalty {
         const T ridge = i == j && shrinks ? settings.ridge : 0;
         if (given == 0 && ridge == 0) continue;
         const int exponent = back.exponents[i] + back.exponents[j] + units;
-        const N entry = N(scaled(given, exponent)) + N(scaled(ridge, exponent));
+        N entry = N(scaled(given, exponent)) + N(scaled(ridge, exponent));
+        if (settings.penalty_factor != 1) entry *= N(settings.penalty_factor);
         if (!is_finite(rounded(entry)) || std::abs(rounded(entry)) > largest_value<T>) {
           fail("the penalty is too large for the units of x and w: in them the limit is ",
                largest_value<T>);

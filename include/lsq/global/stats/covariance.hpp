@@ -10,25 +10,16 @@ namespace lsq::detail {
 template <class T>
 RowMatrix<T> inverse_root(const FitState<T>& fit) {
   const Index m = fit.structure.columns();
-  RowMatrix<T> all(m, m);
-  for (Index j = 0; j < m; ++j) all(j, j) = std::sqrt(fit.factor.inverse_pivot[j]);
-  fit.factor.unpacked().backward(all.data(), m, m);
-  fit.back.map.on_coefficients(all.data(), m);
+  RowMatrix<T> all = fit.flags.constrained ? restricted_root(fit, true) : RowMatrix<T>(m, m);
+  if (!fit.flags.constrained) {
+    for (Index j = 0; j < m; ++j) all(j, j) = std::sqrt(fit.factor.inverse_pivot[j]);
+    fit.factor.unpacked().backward(all.data(), m, m);
+    fit.back.map.on_coefficients(all.data(), m);
+  }
   if (fit.structure.implicit_intercept == 0) return all;
   RowMatrix<T> users(m - 1, m);
   std::copy(all.row(1), all.row(m), users.data());
   return users;
-}
-
-/// The influence matrix H of a penalised or faded fit.
-template <class T>
-RowMatrix<T> unpacked_influence(const FitState<T>& fit) {
-  const Index m = fit.structure.columns();
-  RowMatrix<T> h(m, m);
-  for (Index j = 0, at = 0; j < m; ++j) {
-    for (Index i = j; i < m; ++i) h(i, j) = h(j, i) = fit.influence[at++];
-  }
-  return h;
 }
 
 /// rows·H, for rows in whitened coordinates. Without a penalty or fading H is the identity.
@@ -76,10 +67,18 @@ Scratch<T> standard_errors_of(const FitState<T>& fit) {
 }
 LSQ_ENTRY_POINT(standard_errors_of<double>);
 
+/// A coefficient that constraints fix has none.
+template <class T>
+T t_value(const FitState<T>& fit, T estimate, T error) {
+  return fit.flags.constrained ? ratio(estimate, error) : estimate / error;
+}
+
 template <class T>
 Scratch<T> t_values_of(const FitState<T>& fit) {
   Scratch<T> values = standard_errors_of(fit);
-  for (Index i = 0; i < values.size(); ++i) values[i] = fit.coefficients[i] / values[i];
+  for (Index i = 0; i < values.size(); ++i) {
+    values[i] = t_value(fit, fit.coefficients[i], values[i]);
+  }
   return values;
 }
 

@@ -15,9 +15,12 @@ LSQ_COLD Scratch<T> breaches(const FitState<T>& fit, const Ldlt<T>& ldlt, Matrix
   Scratch<T> worst(z.rows, 0), residuals, sizes;
   for (Index j = fit.structure.implicit_intercept, at = 0; j < ldlt.size(); ++j) {
     if (ldlt.kept(j)) continue;
-    const Scratch<T> weights = ldlt.residual_weights(j);
+    Scratch<T> weights = ldlt.residual_weights(j);
+    if (const Index m = ldlt.size(); fit.flags.constrained) {
+      std::copy_n(&fit.restriction[(2 * m + at) * m], m, weights.data());
+    }
     residuals.assign_zeros(z.rows), sizes.assign_zeros(z.rows);
-    for (Index k = 0; k <= j; ++k) {
+    for (Index k = 0; k < weights.size(); ++k) {
       for (Index i = 0; i < z.rows && weights[k] != 0; ++i) {
         residuals[i] += weights[k] * z(i, k);
         sizes[i] += std::abs(weights[k] * z(i, k));

@@ -43,21 +43,25 @@ class Inference {
     return t_tails(static_cast<double>(t), t_dof());
   }
 
-  [[nodiscard]] T rss() const { return scaled(squares().residual, 2 * unit_exponent()); }
-  [[nodiscard]] T sigma() const { return scaled(deviation(), unit_exponent()); }
+  [[nodiscard]] T rss() const {
+    return fit_.robust() ? robustness().rss : scaled(squares().residual, 2 * unit_exponent());
+  }
+  [[nodiscard]] T sigma() const {
+    return fit_.robust() && dof() > 0 ? robustness().scale : scaled(deviation(), unit_exponent());
+  }
   /// The deviation of a row of weight 1 that errors are based on, for the standardized response.
   [[nodiscard]] T noise() const {
     return fit_.flags.known_variance ? scaled(T(1), -unit_exponent()) : deviation();
   }
 
-  [[nodiscard]] T r_squared() const { return ratio(explained(), squares().total); }
+  [[nodiscard]] T r_squared() const { return ratio(explained(), total()); }
   [[nodiscard]] T adjusted_r_squared() const {
-    return 1 - ratio(squares().residual, squares().total) *
+    return 1 - ratio(squares().residual, total()) *
                    ratio(fit_.observations - intercepts() / fading(), dof());
   }
 
   [[nodiscard]] FTest f_test() const {
-    const T terms = fit_.parameters - intercepts();
+    const T terms = fit_.flags.excludes_null ? 0 : fit_.parameters - intercepts();
     const auto f = static_cast<double>(ratio(explained(), terms) * fading() / (noise() * noise()));
     const auto numerator = static_cast<double>(terms);
     return {f, numerator, static_cast<double>(dof()), f_tail(f, numerator, t_dof())};
@@ -65,6 +69,7 @@ class Inference {
 
   [[nodiscard]] T log_likelihood() const {
     const T n = fit_.observations, two_pi = 2 * std::numbers::pi_v<T>;
+    if (fit_.robust()) return not_a_number<T>;
     if (fit_.flags.known_variance) return (fit_.log_weights - n * std::log(two_pi) - rss()) / 2;
     const T log_rss =
         std::log(squares().residual) + static_cast<T>(2 * unit_exponent()) * std::numbers::ln2_v<T>;
@@ -86,8 +91,8 @@ class Inference {
  private:
   /// The degrees of freedom that the coefficients take.
   [[nodiscard]] T absorbed() const {
-    return fit_.flags.faded ? trace_of_lower(fit_.influence, fit_.structure.columns())
-                            : fit_.parameters;
+    require_shared_constraints(fit_);
+    return fit_.flags.faded ? influence_trace(fit_) : fit_.parameters;
   }
   /// About Σλᵃ/Σλ²ᵃ: by this factor faded rows tell more than their count.
   [[nodiscard]] T fading() const {
@@ -99,15 +104,21 @@ class Inference {
     return fit_.penalised() && dof() < least_dof * fit_.observations;
   }
   [[nodiscard]] T deviation() const {
+    if (fit_.robust()) return scaled(robustness().deviation, -unit_exponent());
     return std::sqrt(ratio(squares().residual, saturated() ? 0 : dof()));
   }
   [[nodiscard]] const Squares<T>& squares() const { return fit_.squares[response_]; }
+  [[nodiscard]] const Robustness<T>& robustness() const { return fit_.robustness[response_]; }
+  /// A loss does not split a total sum of squares.
+  [[nodiscard]] T total() const { return fit_.robust() ? 0 : squares().total; }
   [[nodiscard]] T explained() const {
-    return fit_.penalised() ? squares().explained : std::max(T(0), squares().explained);
+    return fit_.penalised() || fit_.flags.constrained ? squares().explained
+                                                      : std::max(T(0), squares().explained);
   }
   [[nodiscard]] T intercepts() const { return fit_.flags.has_intercept ? 1 : 0; }
   /// σ counts as a parameter unless it is known.
   [[nodiscard]] T estimated() const {
+    require_shared_constraints(fit_);
     return fit_.parameters + (fit_.flags.known_variance ? 0 : 1);
   }
   /// A weighted residual is 2 to this power times its standardized value.

@@ -21,6 +21,7 @@ template <class T, class Visit>
 void revisit(const BasisRef<T>& basis, const FitState<T>& fit, Dataset<T> data,
              const Visit& visit) {
   constexpr T same = T(1e-6);  // far above the rounding of a sum of weights
+  if (fit.robust()) fail("this statistic is not defined for a fit with a loss");
   require_responses(data.y, fit.structure.responses);
   data.skip_missing = fit.flags.skip_missing;
   T count = 0, weight = 0;

@@ -69,9 +69,11 @@ std::string coefficient_table(const FitState<T>& state, const Scratch<T>& errors
       {"", "Estimate", "Std. Error", letter + " value", "Pr(>|" + letter + "|)", ""}};
   for (Index j = 0; const std::string& term : terms) {
     const Index at = r * state.structure.coefficients + j;
-    const T estimate = state.coefficients[at], t = estimate / errors[at];
+    const T estimate = state.coefficients[at], t = t_value(state, estimate, errors[at]);
     const double p = Inference<T>(state, r).p_value(t, j);
-    if (state.kept(j)) {
+    if (state.flags.constrained && errors[at] == 0) {
+      lines.push_back({term, formatted(estimate, 6, true), "fixed", ""});
+    } else if (state.kept(j)) {
       lines.push_back({term, formatted(estimate, 6, true), formatted(errors[at], 4, true),
                        formatted(t, 4, true), formatted_p(p), stars(p)});
     } else {
@@ -103,13 +105,17 @@ std::string summary_of(const FitState<T>& state, const std::vector<std::string>&
     text += "Observations: " + formatted(state.observations, 12);
     if (state.skipped > 0) text += " (" + formatted(state.skipped, 12) + " left out as missing)";
     text += '\n';
-    if (state.penalised()) {
+    if (state.penalised() || state.flags.constrained) {
       text += "Effective parameters: " + formatted(state.parameters, 4) + '\n';
+    }
+    if (!state.chosen_factor.empty()) {
+      text += "Factor of the penalty: " + formatted(state.penalty_factor(), 4) + '\n';
     }
     text += state.flags.known_variance
                 ? "Chi-square: " + formatted(inference.rss(), 4)
                 : "Residual standard error: " + formatted(inference.sigma(), 4);
     text += " on " + dof + " degrees of freedom\n";
+    if (state.robust()) continue;
     text += "R-squared: " + formatted(inference.r_squared(), 6) +
             ", adjusted: " + formatted(inference.adjusted_r_squared(), 6);
     text += state.flags.has_intercept ? "\n" : " (about zero, as there is no intercept)\n";

@@ -32,6 +32,7 @@ class WhitenedRows {
                design_.block_rows(data.rows(), Stored::columns)),
         room_(gram_shape(fit.structure).padded() * block_.stride(), 0) {
     require_predictors(data.x, fit.structure.predictors);
+    if (fit.flags.constrained) root_ = restricted_root(fit, false);
   }
 
   bool next() {
@@ -53,7 +54,7 @@ class WhitenedRows {
     for (Index j = 0; j < m; ++j) {  // the padding, and all of a column that was left out
       std::fill(z.col(j) + (ldlt_.kept(j) ? z.rows : 0), z.col(j + 1), T(0));
     }
-    ldlt_.whiten(z.data, z.stride);
+    root_.empty() ? ldlt_.whiten(z.data, z.stride) : apply_root(z);
     return true;
   }
 
@@ -86,10 +87,21 @@ class WhitenedRows {
   }
 
  private:
+  /// z ← z·R.
+  LSQ_COLD void apply_root(MatrixView<T> z) const {
+    const Index m = root_.cols();
+    Scratch<T> image(m * z.stride, 0);
+    for (Index j = 0; j < m; ++j) {
+      gemv_sub_packs<T>(&image[j * z.stride], z.rows, {z.data, z.stride, &root_(0, j), m, m});
+    }
+    std::transform(image.begin(), image.end(), z.data, std::negate());
+  }
+
   const FitState<T>& fit_;
   Design<T> design_;
   const Dataset<T>& data_;
   Ldlt<T> ldlt_;
+  RowMatrix<T> root_;  ///< under constraints
   BlockReader<T> block_;
   Scratch<T> room_;
   Scratch<T> breaches_;
