@@ -36,6 +36,15 @@ LocalFitOf<B, X, Y, W...> fit(B basis, const Weighting<K>& kernel, const LocalOp
              kernel.bandwidth.spec().settled(!options.distance_columns.empty()), options}));
 }
 
+/// For a call that names no basis: the bandwidth then brings the degree.
+template <class K>
+Weighting<K> with_default_basis(const Weighting<K>& kernel) {
+  BandwidthSpec spec = kernel.bandwidth.spec();
+  if (!spec.choose && spec.degree == 1) return kernel;
+  spec.default_basis = true;
+  return {kernel.shape, Bandwidth(std::move(spec))};
+}
+
 }  // namespace detail::local
 
 /// X comes from the basis, and W holds the kernel's weight for each row's distance to the query.
@@ -57,18 +66,20 @@ requires BasisFor<B, X, Y, W>
                             std::forward<W>(w));
 }
 
-/// Without a basis the fit is local linear.
+/// Without a basis the fit is local linear, or of the degree that `automatic()` picks.
 template <Data X, Data Y, Kernel K>
 [[nodiscard]] LocalFitOf<Polynomial<1>, X, Y> lwr(X&& x, Y&& y, const Weighting<K>& kernel,
                                                   const LocalOptions& options = {}) {
-  return lwr(linear(), std::forward<X>(x), std::forward<Y>(y), kernel, options);
+  return lwr(linear(), std::forward<X>(x), std::forward<Y>(y),
+             detail::local::with_default_basis(kernel), options);
 }
 
 template <Data X, Data Y, Data W, Kernel K>
 [[nodiscard]] LocalFitOf<Polynomial<1>, X, Y, W> lwr(X&& x, Y&& y, W&& w,
                                                      const Weighting<K>& kernel,
                                                      const LocalOptions& options = {}) {
-  return lwr(linear(), std::forward<X>(x), std::forward<Y>(y), std::forward<W>(w), kernel, options);
+  return lwr(linear(), std::forward<X>(x), std::forward<Y>(y), std::forward<W>(w),
+             detail::local::with_default_basis(kernel), options);
 }
 
 /// A number in the place of the kernel is the width of a Gaussian.
@@ -86,7 +97,7 @@ requires BasisFor<B, X, Y>
              options);
 }
 
-/// Without a kernel it is Gaussian, with a cross-validated bandwidth.
+/// Without a kernel it is Gaussian, with the automatic bandwidth.
 template <Data X, Data Y>
 [[nodiscard]] LocalFitOf<Polynomial<1>, X, Y> lwr(X&& x, Y&& y, const LocalOptions& options = {}) {
   return lwr(std::forward<X>(x), std::forward<Y>(y), gaussian(automatic()), options);

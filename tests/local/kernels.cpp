@@ -127,7 +127,7 @@ TEST_CASE("a search of many rows finds a faint ripple far below the first valley
   const VectorXd x = random.uniform(24'000);
   const VectorXd y = (3 * x).array().sin() + 0.3 * (3000 * x).array().sin() +
                      0.3 * random.normal(x.size()).array();
-  const auto fit = lsq::lwr(x, y);
+  const auto fit = lsq::lwr(x, y, lsq::gaussian(lsq::cross_validated()));
   for (const double k : {1.5e-4, 2e-4, 3e-4, 0.03}) {
     CHECK(fit.loo_cv() <= lsq::lwr(x, y, lsq::gaussian(k)).loo_cv());
   }

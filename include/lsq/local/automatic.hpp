@@ -1,17 +1,16 @@
 // The default bandwidth.
 #pragma once
 
-#include "lsq/local/search.hpp"
+#include "lsq/local/automatic/choice.hpp"
 
 namespace lsq {
 
-/// The default: `cross_validated()`, unless AICc shows that a few isolated rows, which only a wide
-/// kernel predicts, have cost the curve elsewhere. Then it is the bandwidth of AICc.
+/// The default. For a Gaussian polynomial in one predictor it is a width that grows where rows are
+/// sparse, and else a width for each predictor. Unless a basis is named it picks the degree too.
+/// (It is a template so that it is compiled on use.)
 template <std::same_as<double> T = double>
 [[nodiscard]] Bandwidth automatic() {
-  detail::local::BandwidthSpec spec = cross_validated<T>().spec();
-  spec.guarded = true;
-  return Bandwidth(spec);
+  return Bandwidth(detail::local::BandwidthSpec{.choose = detail::local::automatic_choice<T>});
 }
 
 }  // namespace lsq

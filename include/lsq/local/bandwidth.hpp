@@ -10,6 +10,7 @@
 
 #include "lsq/detail/holder.hpp"
 #include "lsq/detail/input.hpp"
+#include "lsq/local/problem/width_profile.hpp"
 
 namespace lsq {
 
@@ -39,6 +40,8 @@ template <class T>
 struct KernelFunction;
 template <class T>
 struct Radius;
+template <class T>
+struct LocalInput;
 
 /// All that a Bandwidth says.
 struct BandwidthSpec {
@@ -55,6 +58,15 @@ struct BandwidthSpec {
   Criterion criterion = Criterion::loo_cv;
   bool guarded = false;
   bool normalized_by_default = false;
+  /// `automatic()`, which comes in the same way. It gives a bandwidth with the fields below.
+  BandwidthSpec (*choose)(const LocalInput<double>&) = nullptr;
+  std::shared_ptr<const WidthProfile> profile{};  ///< multiplies the width along a lone predictor
+  Index degree = 1;                               ///< of the default basis
+  bool honest_bands = false;
+  bool default_basis = false;  ///< whether the call names no basis
+
+  /// Whether the size is still to be found.
+  [[nodiscard]] bool is_open() const { return search != nullptr || choose != nullptr; }
 
   /// Checks what arithmetic may have left, and decides whether to normalize. Columns that the user
   /// has named for the distance are coordinates.
@@ -113,7 +125,8 @@ class Bandwidth {
     return Bandwidth(std::move(copy));
   }
 
-  /// The width along a predictor that the kernel sees, or NaN if the width is not fixed.
+  /// The width along a predictor that the kernel sees, or NaN for neighbours and searches. Of an
+  /// automatic width that varies, it is the median over the data.
   [[nodiscard]] double width(Index predictor = 0) const {
     const Index count = std::ssize(spec().widths);
     if (count == 0) return detail::not_a_number<double>;
@@ -131,7 +144,7 @@ class Bandwidth {
 
   /// The one number that the bandwidth consists of: its width, neighbours or fraction.
   operator double() const {
-    if (spec().search || spec().widths.size() > 1) {
+    if (spec().is_open() || spec().widths.size() > 1) {
       detail::fail(
           "this bandwidth is not one number; ask a fit's bandwidth() for width(predictor)");
     }
@@ -169,7 +182,7 @@ class Bandwidth {
   template <class Change>
   [[nodiscard]] Bandwidth changed(const Change& change) const {
     Spec copy = spec();
-    if (copy.search) detail::fail("a search has no size yet; compute with a fit's bandwidth()");
+    if (copy.is_open()) detail::fail("a search has no size yet; compute with a fit's bandwidth()");
     for (double& width : copy.widths) width = change(width);
     if (copy.widths.empty()) copy.amount = change(copy.amount);
     return Bandwidth(std::move(copy));

@@ -5,7 +5,7 @@
 #include "lsq/detail/mistakes.hpp"
 #include "lsq/detail/results.hpp"
 #include "lsq/local/stats/diagnostics.hpp"
-#include "lsq/local/stats/errors.hpp"
+#include "lsq/local/stats/honest_band.hpp"
 
 namespace lsq {
 namespace detail::local {
@@ -166,6 +166,23 @@ class LocalFit {
     return Bandwidth(detail::local::bandwidth_of(state()));
   }
 
+  /// The kernel's width k at a point, along one of the predictors that it sees.
+  template <Point X>
+  [[nodiscard]] Scalar width_at(const X& point, Index predictor = 0) const {
+    return static_cast<Scalar>(
+        detail::local::local_width(state(), row(detail::stored(point)), predictor));
+  }
+  [[nodiscard]] Scalar width_at(std::initializer_list<T> point, Index predictor = 0) const {
+    return width_at(std::span(point), predictor);
+  }
+
+  /// Of the local polynomial. Any other basis has none, and asking is an Error.
+  [[nodiscard]] Index degree() const {
+    if (!state().training.model.polynomial)
+      detail::fail("the basis is no polynomial, so it has no degree");
+    return state().training.model.degree;
+  }
+
   /// The rows of positive weight.
   [[nodiscard]] Index observations() const { return state().training.rows(); }
 
@@ -245,10 +262,10 @@ class LocalFit {
   }
 
   [[nodiscard]] Band<Values> band(const Input& x, double level, ErrorsOf whose) const {
-    const T multiplier = detail::local::band_multiplier(state(), level);
-    const auto margins = errors<detail::ResultRows<T, Responses>>(x, {}, whose);
-    return detail::make_band(values(x, {}),
-                             [&](Index i) { return multiplier * margins.data()[i]; });
+    const auto margins = filled<detail::ResultRows<T, Responses>>(
+        x.rows, responses(),
+        [&](auto out) { detail::local::band_margins(state(), x, level, whose, out); });
+    return detail::make_band(values(x, {}), [&](Index i) { return margins.data()[i]; });
   }
 
   std::shared_ptr<const State> state_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lsq/detail/compiled.hpp"
+#include "lsq/local/automatic/choice.hpp"
 #include "lsq/local/robust.hpp"
 #include "lsq/local/search.hpp"
 
@@ -37,15 +38,6 @@ LSQ_COLD Smoothers<T> build_smoothers(const std::shared_ptr<const Weights<T>>& w
 }
 
 template <class T>
-Radius<T> given_radius(const TrainingData<T>& training, const KernelFunction<T>& kernel,
-                       const BandwidthSpec& spec) {
-  if (spec.kind == BandwidthSpec::Kind::widths) return {training.fixed_radius(kernel, spec)};
-  const bool widened = spec.kind == BandwidthSpec::Kind::fraction && spec.amount > 1;
-  return {widened ? std::sqrt(std::min(T(spec.amount), kernel.endless)) : 1,
-          spec.neighbours_among(training.rows())};
-}
-
-template <class T>
 LSQ_COLD Smoothers<T> smoothers_for(const TrainingData<T>& training,
                                     const KernelFunction<T>& kernel, const BandwidthSpec& spec,
                                     int iterations) {
@@ -71,11 +63,15 @@ struct Noise {
 };
 
 template <class T>
+class HonestBand;
+
+template <class T>
 struct LocalFitState {
   std::shared_ptr<const void> basis_owner;
   BasisRef<T> basis;
   KernelFunction<T> kernel;
   BandwidthSpec spec;
+  LocalOptions options;
   TrainingData<T> training;
   Smoothers<T> smoothers;
 
@@ -83,21 +79,35 @@ struct LocalFitState {
   Lazy<std::shared_ptr<const Scores<T>>> scores;
   Lazy<Noise<T>> noise;
   Lazy<T> band_freedom;
+  Lazy<std::shared_ptr<const HonestBand<T>>> honest_band;
 
   LSQ_COLD LocalFitState(std::shared_ptr<const void> owner, const LocalInput<T>& input)
       : basis_owner(std::move(owner)),
         basis(input.basis),
         kernel(input.kernel),
         spec(input.bandwidth),
+        options(input.options),
         training(training_data(input)),
         smoothers(smoothers_for(training, kernel, spec, input.options.robust_iterations)) {}
 };
+
+/// A bandwidth carries its choice for double only.
+template <class T>
+BandwidthSpec chosen_bandwidth(const LocalInput<T>& input) {
+  if (!input.bandwidth.choose) return input.bandwidth;
+  if constexpr (std::same_as<T, double>) {
+    return input.bandwidth.choose(input);
+  } else {
+    return automatic_choice(input);
+  }
+}
 
 /// `owner` keeps the basis alive.
 template <class T>
 std::shared_ptr<const LocalFitState<T>> local_fit(std::shared_ptr<const void> owner,
                                                   const LocalInput<T>& input) {
-  return std::make_shared<const LocalFitState<T>>(std::move(owner), input);
+  return std::make_shared<const LocalFitState<T>>(std::move(owner),
+                                                  with_bandwidth(input, chosen_bandwidth(input)));
 }
 LSQ_ENTRY_POINT(local_fit<double>);
 
@@ -107,6 +117,7 @@ BandwidthSpec bandwidth_of(const LocalFitState<T>& fit) {
   const Radius<T> radius = fit.smoothers.plain->radius();
   BandwidthSpec spec = fit.spec;
   spec.search = nullptr;
+  if (!std::exchange(spec.default_basis, false)) spec.degree = 1;
   if (radius.neighbours > 0 && radius.scale == 1) {
     spec.kind = BandwidthSpec::Kind::neighbours;
     spec.amount = static_cast<double>(radius.neighbours);

@@ -1,6 +1,7 @@
 // The options of a local fit.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "lsq/detail/types.hpp"
@@ -15,6 +16,9 @@ struct LocalOptions {
   bool skip_missing = false;
   /// The predictors that the kernel sees; all of them if empty.
   std::vector<Index> distance_columns{};
+  /// Whether bands allow for bias, and for uneven and correlated noise. Unless this is set they do
+  /// for an automatic bandwidth, and are the textbook's for any other.
+  std::optional<bool> honest_bands{};
 };
 
 }  // namespace lsq

@@ -12,7 +12,20 @@ template <class T>
 struct Radius {
   T scale = 1;
   Index neighbours = 0;
+  const WidthProfile* profile = nullptr;  ///< in the place of neighbours; the fit keeps it alive
+
+  [[nodiscard]] bool is_fixed() const { return neighbours == 0 && profile == nullptr; }
 };
+
+template <class T>
+Radius<T> given_radius(const TrainingData<T>& training, const KernelFunction<T>& kernel,
+                       const BandwidthSpec& spec) {
+  if (spec.kind == BandwidthSpec::Kind::widths)
+    return {training.fixed_radius(kernel, spec), 0, spec.profile.get()};
+  const bool widened = spec.kind == BandwidthSpec::Kind::fraction && spec.amount > 1;
+  return {widened ? std::sqrt(std::min(T(spec.amount), kernel.endless)) : 1,
+          spec.neighbours_among(training.rows())};
+}
 
 /// Whether `count` queries are work enough to start threads for.
 template <class T>
@@ -42,8 +55,12 @@ class Smoother {
   [[nodiscard]] const GaussTransforms<T>& transforms() const { return transforms_; }
 
   [[nodiscard]] LocalProblem<T> problem(Request request) const {
-    return {training(), *weights_, kernel_, request,
-            radius_.neighbours > 0 ? 0 : bounded(radius_.scale)};
+    return {training(),
+            *weights_,
+            kernel_,
+            request,
+            radius_.is_fixed() ? bounded(radius_.scale) : 0,
+            radius_.profile};
   }
   [[nodiscard]] SortedProblem<T> sorted_problem(Request request) const {
     return {problem(request), training().points(), weights_->point_weights()};
@@ -52,7 +69,7 @@ class Smoother {
   /// Sorted records as queries. `radii` receives their radii unless those are fixed, and must
   /// outlive them.
   [[nodiscard]] Queries<T> queries(const Columns<T>& records, List<T>& radii) const {
-    if (radius_.neighbours == 0) return {records, bounded(radius_.scale)};
+    if (radius_.is_fixed()) return {records, bounded(radius_.scale)};
     radii = radii_of(records);
     return {records, 0, radii.data()};
   }
@@ -60,7 +77,7 @@ class Smoother {
   /// The same for the points of the data, whose radii are kept.
   [[nodiscard]] Queries<T> points_as_queries() const {
     const Columns<T>& records = training().points().records();
-    if (radius_.neighbours == 0) return {records, bounded(radius_.scale)};
+    if (radius_.is_fixed()) return {records, bounded(radius_.scale)};
     return {records, 0, point_radii_->get([&] { return radii_of(records); }).data()};
   }
 
@@ -74,8 +91,15 @@ class Smoother {
   [[nodiscard]] LSQ_NOINLINE List<T> radii_of(const Columns<T>& records) const {
     constexpr Index task_size = 1024;
     const Index count = records.rows;
-    const SortedPoints<T>& points = training().points();
     List<T> radii(count);
+    if (radius_.profile != nullptr) {
+      for (Index q = 0; q < count; ++q) {
+        const T factor = (*radius_.profile)(records(q, 0));
+        radii[q] = bounded(radius_.scale * kernel_.radius(factor) / kernel_.radius(1));
+      }
+      return radii;
+    }
+    const SortedPoints<T>& points = training().points();
     parallel_for(
         (count + task_size - 1) / task_size, worth_threads(problem({}), count), [&](Index task) {
           const Range part{task * task_size, std::min(count, (task + 1) * task_size)};

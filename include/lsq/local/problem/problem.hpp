@@ -46,6 +46,7 @@ struct LocalProblem {
   const KernelFunction<T>& kernel;
   Request request;
   T fixed_radius;  ///< or 0 where the radius is not fixed
+  const WidthProfile* profile = nullptr;
 
   [[nodiscard]] const LocalPolynomial<T>& model() const { return training.model; }
   [[nodiscard]] Index responses() const { return weights.responses.size(); }

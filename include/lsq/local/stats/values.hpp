@@ -89,4 +89,17 @@ Index local_rank(const LocalFitState<T>& fit, const InputView<T>& point) {
 }
 LSQ_ENTRY_POINT(local_rank<double>);
 
+/// In the user's units, along one of the predictors that the kernel sees.
+template <class T>
+T local_width(const LocalFitState<T>& fit, const InputView<T>& point, Index predictor) {
+  const TrainingData<T>& training = fit.training;
+  require_within("predictor", predictor, 0, training.divisors.size() - 1);
+  const Columns<T> record = records_of(fit, point, {});
+  if (!training.can_answer(record, 0)) return not_a_number<T>;
+  List<T> radii;
+  const T radius = fit.smoothers.plain->queries(record, radii).radius(0);
+  return fit.kernel.width(radius / training.unit * training.divisors[predictor]);
+}
+LSQ_ENTRY_POINT(local_width<double>);
+
 }  // namespace lsq::detail::local
