@@ -127,13 +127,13 @@ BENCH_CASE(table, 16, "bandwidth") {
       in_r(problem, "np", "npregbw(xdat = x, ydat = y, regtype = 'll', bwmethod = 'cv.ls')$bw",
            "options(np.messages = FALSE)");
   // The error is how far the score lies above the least of the two.
-  const double ours = lsq::lwr(x, y).loo_cv();
+  const auto searched = [&] { return lsq::lwr(x, y, lsq::gaussian(lsq::cross_validated())); };
+  const double ours = searched().loo_cv();
   const double its =
       theirs.values.size() == 1 ? lsq::lwr(x, y, lsq::gaussian(theirs.values[0])).loo_cv() : none;
   const double least = std::fmin(ours, its);
-  report("cross-validated bandwidth, 2000 points",
-         {best_time([&] { return lsq::lwr(x, y); }), ours / least - 1}, "R `np::npregbw`",
-         {theirs.seconds, its / least - 1}, 100);
+  report("cross-validated bandwidth, 2000 points", {best_time(searched), ours / least - 1},
+         "R `np::npregbw`", {theirs.seconds, its / least - 1}, 100);
 }
 
 // The right panel of the plot of time against n.

@@ -86,7 +86,7 @@ TEST_CASE("a kernel's bad weight is named") {
 
 TEST_CASE("a search that ends at interpolation stays positive") {
   const VectorXd x = VectorXd::LinSpaced(12, 0, 11), y = (x / 2).array().sin();
-  const auto fit = lsq::lwr(lsq::polynomial(0), x, y);
+  const auto fit = lsq::lwr(lsq::polynomial(0), x, y, lsq::gaussian(lsq::cross_validated()));
   CHECK(fit.bandwidth().width() > 0);
   // In the limit, each row is predicted by the mean of its neighbours. R gives that error.
   CHECK(std::abs(fit.loo_cv() - 0.0316336146) < 1e-10);

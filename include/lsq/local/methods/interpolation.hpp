@@ -93,7 +93,9 @@ class ChebyshevInterpolant {
   /// What an output's error is measured against, besides its own size.
   [[nodiscard]] double unit(Index output) const {
     if (output >= problem_.values()) return 0;
-    const double per_length = problem_.training.axes[0].scale / problem_.fixed_radius;
+    const double per_length = problem_.profile != nullptr
+                                  ? 1 / problem_.model().features[0].range
+                                  : problem_.training.axes[0].scale / problem_.fixed_radius;
     return problem_.weights.spread(output) *
            (problem_.request.target == Request::Target::value ? 1 : per_length);
   }
@@ -144,6 +146,40 @@ class ChebyshevInterpolant {
   List<double> polynomials_;
 };
 
+/// A width that varies is smooth only between its knots. This scale puts those at whole numbers
+/// plus half a cell, so that no cell straddles one.
+class KnotScale {
+ public:
+  KnotScale(const WidthProfile& profile, double cell) : profile_(profile), shift_(cell / 2) {}
+
+  [[nodiscard]] Columns<double> from_line(const Columns<double>& x) const {
+    const SharedMatrix<double> places = allocate<double>(x.rows, 1);
+    const double* knots = profile_.knots.data();
+    for (Index q = 0; q < x.rows; ++q) {
+      const Index i = profile_.piece(x(q, 0));
+      places(q, 0) =
+          static_cast<double>(i) + shift_ + (x(q, 0) - knots[i]) / (knots[i + 1] - knots[i]);
+    }
+    return places;
+  }
+
+  [[nodiscard]] Columns<double> to_line(const Columns<double>& places) const {
+    const SharedMatrix<double> x = allocate<double>(places.rows, 1);
+    const double *knots = profile_.knots.data(),
+                 last = static_cast<double>(profile_.knots.size() - 2);
+    for (Index q = 0; q < x.rows; ++q) {
+      const double place = places(q, 0) - shift_, piece = std::clamp(std::floor(place), 0.0, last);
+      const auto i = static_cast<Index>(piece);
+      x(q, 0) = knots[i] + (place - piece) * (knots[i + 1] - knots[i]);
+    }
+    return x;
+  }
+
+ private:
+  const WidthProfile& profile_;
+  double shift_;
+};
+
 /// Each level has cells an eighth as wide, for where the curve turns sharply.
 inline constexpr int interpolation_levels = 3;
 
@@ -156,21 +192,37 @@ struct Interpolation {
   template <class T>
   [[nodiscard]] static bool applies(const LocalProblem<T>& problem, const Columns<T>& queries) {
     constexpr Index fewest_queries = 1024;
-    return problem.is_smooth() && queries.cols == 1 && queries.rows >= fewest_queries;
+    return (problem.is_smooth() || problem.is_piecewise_smooth()) && queries.cols == 1 &&
+           queries.rows >= fewest_queries;
   }
 
   /// Returns the queries that it rejects, or nothing if the nodes would not pay.
   template <class T>
   [[nodiscard]] std::optional<List<Index>> answer(const LocalProblem<T>& problem,
                                                   const Columns<T>& queries, Outputs<T> out) const {
+    if (problem.profile != nullptr) {
+      const T cell = std::ldexp(T(1), -1 - 3 * level);
+      const KnotScale scale(*problem.profile, cell);
+      const Columns<T> places = scale.from_line(queries);
+      ChebyshevInterpolant<T> curve(problem, places, cell);
+      const Columns<T> nodes = scale.to_line(curve.nodes());
+      return interpolate(curve, nodes, scale.from_line(nodes), out);
+    }
     const T radius = std::min(problem.fixed_radius / problem.training.axes[0].scale,
                               problem.model().features[0].range);
     ChebyshevInterpolant<T> curve(problem, queries, std::ldexp(radius, -1 - 3 * level));
     const Columns<T> nodes = curve.nodes();
-    if (nodes.rows == 0 || nodes.rows > queries.rows / 2) return {};
+    return interpolate(curve, nodes, nodes, out);
+  }
+
+  /// `places` are the nodes on the curve's own scale.
+  template <class T>
+  std::optional<List<Index>> interpolate(ChebyshevInterpolant<T>& curve, const Columns<T>& nodes,
+                                         const Columns<T>& places, Outputs<T> out) const {
+    if (nodes.rows == 0 || nodes.rows > out.rows / 2) return {};
     const SharedMatrix<T> values = allocate<T>(nodes.rows, out.cols);
     at_nodes(nodes, values);
-    curve.fit(nodes, values);
+    curve.fit(places, values);
     return curve.answer(out);
   }
 };

@@ -79,6 +79,14 @@ struct LocalProblem {
            request.target != Request::Target::coefficients;
   }
 
+  /// Whether they are analytic between the knots of a width that varies.
+  [[nodiscard]] bool is_piecewise_smooth() const {
+    constexpr Index most_knots = 1 << 13;  // a place among them keeps 12 digits
+    return profile != nullptr && profile->knots.size() <= most_knots &&
+           kernel.family == Family::gaussian && training.is_surface() &&
+           request.target != Request::Target::coefficients;
+  }
+
   /// How far −log K must rise before all the rows beyond can move no sum: they may be many, and
   /// their monomials large.
   [[nodiscard]] T truncation_exponent(Effort effort = Effort::first) const {

@@ -28,7 +28,10 @@ struct WidthProfile {
   /// The i with x between knots i and i + 1, or the nearest.
   template <std::floating_point T>
   [[nodiscard]] Index piece(T x) const {
-    return std::upper_bound(knots.begin() + 1, knots.end() - 1, x) - knots.begin() - 1;
+    Index first = 0;  // without branches, which queries in no order would mispredict
+    for (Index count = knots.size() - 1; count > 1; count -= count / 2)
+      first += Index{knots[first + count / 2] <= x} * (count / 2);
+    return first;
   }
 
  private:

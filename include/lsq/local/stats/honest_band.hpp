@@ -140,15 +140,10 @@ class HonestBand {
       spec.amount = std::min(spec.amount, static_cast<double>(values.rows));
     Columns<T> x = fit.training.records;
     x.cols = fit.training.model.predictors;
+    const Columns<T> unweighted;
     const LocalOptions options{.distance_columns = fit.options.distance_columns};
-    return local_fit<T>(nullptr, {polynomial_basis<T>(0),
-                                  x,
-                                  values,
-                                  {},
-                                  fit.training.model.rounding,
-                                  fit.kernel,
-                                  spec,
-                                  options});
+    return local_fit<T>(nullptr, {polynomial_basis<T>(0), x, values, unweighted,
+                                  fit.training.model.rounding, fit.kernel, spec, options});
   }
 
   /// Smoothing the residuals shows what the fit has missed (Tukey's twicing).

@@ -33,8 +33,10 @@ void ask_smoothers(const LocalFitState<T>& fit, const InputView<T>* x, const Req
     const Columns<T> records = records_of(fit, *x, request);
     return ask_each(&records, out);
   }
-  if (training.given_rows.empty()) return ask_each(nullptr, out);
-  if (fit.smoothers.plain->problem(request).is_smooth()) return ask_each(&training.given_x, out);
+  const LocalProblem<T> problem = fit.smoothers.plain->problem(request);
+  if (training.given_rows.empty())
+    return ask_each(problem.is_piecewise_smooth() ? &training.records : nullptr, out);
+  if (problem.is_smooth()) return ask_each(&training.given_x, out);
   // The kept rows are sorted already, so only the others go as queries.
   const List<Index> others = training.left_out_rows();
   const Columns<T> records = gather_rows(training.given_x, others);
