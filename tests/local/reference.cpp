@@ -113,7 +113,8 @@ TEST_CASE("cross-validation finds the minimum, in any units") {
     for (const double unit : {1.0, 1e-150, 3e7, 1e150}) {
       INFO(rows.text(i, "data") << ' ' << unit);
       const Csv data = reference("data/" + rows.text(i, "data"));
-      const auto fit = lsq::lwr(MatrixXd(data.x() * unit), VectorXd(data.y() * unit));
+      const auto fit = lsq::lwr(MatrixXd(data.x() * unit), VectorXd(data.y() * unit),
+                                lsq::gaussian(lsq::cross_validated()));
       CHECK(error(fit.bandwidth() / unit, rows.number(i, "k")) < 1e-6);
       CHECK(error(fit.loo_cv() / unit / unit, rows.number(i, "loo_cv")) < 1e-12);
     }
