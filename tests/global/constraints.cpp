@@ -25,7 +25,7 @@ TEST_CASE("non-negative fits match SciPy and are optimal at any rank") {
   const Csv plant = reference("data/stackloss");
   const auto fit =
       lsq::ols(lsq::polynomial(1), plant.x(), plant.y(), {.constraints = lsq::non_negative()});
-  // scipy.optimize.nnls on stackloss with a column of ones.
+  // SciPy 1.18: scipy.optimize.nnls on stackloss with a column of ones.
   CHECK(error(fit.coefficients(), vec({0.0, 0.28580570589418147, 0.05715152105214191, 0.0})) <
         1e-13);
   CHECK(fit.degrees_of_freedom() == 19);
@@ -171,6 +171,31 @@ TEST_CASE("an equality under a ridge or under forgetting is the fit without that
   CHECK(error(copy.solve().standard_errors().head(3), reduced.solve().standard_errors()) < 1e-12);
   CHECK(error(lsq::rolling(line, x, y, 20, {.constraints = no_last}).leftCols(3),
               lsq::rolling(line, fewer, y, 20), 1) < 1e-12);
+}
+
+TEST_CASE("the active-set method in plain precision serves many responses from one factor") {
+  using namespace lsq::detail;
+  Random random(9);
+  const MatrixXd x = random.uniform(40, 8), gram = x.transpose() * x;
+  Ldlt<double> ldlt;
+  ldlt.lower.reset(8, 0, Padding::whole_packs);
+  RowMatrix<double> normals(8, 8);
+  for (Index j = 0; j < 8; ++j) {
+    normals(j, j) = 1;
+    for (Index i = j; i < 8; ++i) ldlt.lower(i, j) = gram(i, j);
+  }
+  ldlt.factor([](Index, double) { return true; });
+  ActiveSet<double> solver(root_of_inverse(ldlt, 0, 0), normals, 0);
+  const VectorXd zeros = VectorXd::Zero(8);
+  for (int trial = 0; trial < 50; ++trial) {
+    const VectorXd y = x * random.normal(8) + random.normal(40);
+    VectorXd theta = x.transpose() * y;
+    ldlt.solve(theta.data(), 1);
+    REQUIRE(solver.solve(theta.data(), zeros.data(), zeros.data()) ==
+            ActiveSet<double>::Outcome::solved);
+    for (const Index j : solver.active()) theta[j] = 0;
+    CHECK(nnls_defect(x, y, theta) < 1e-13);
+  }
 }
 
 TEST_CASE("each response has its own active constraints") {

@@ -14,7 +14,7 @@ template <class T>
 struct FittedFunction {
   DesignStructure structure;
   Standardization<T> standardization;
-  RowMatrix<T> beta;  ///< m×k: Y ≈ Z·β
+  RowMatrix<T> beta;  ///< Y ≈ Z·β, m×k
   Index rank = 0;
 
   [[nodiscard]] bool has_aliased() const { return rank < structure.coefficients; }

@@ -11,9 +11,7 @@ template <class T>
 LSQ_NOINLINE FitState<T> solve_extended(const Model<T>& model,
                                         NormalEquations<DoubleDouble<T>> centred) {
   if (const Method<T>* method = model.settings.method) {
-    if (method->from_sums == nullptr) {
-      fail("a loss needs all rows at once: use ols or wls, not an Accumulator");
-    }
+    model.settings.require_sums_suffice();
     return method->from_sums(model, centred);
   }
   auto sums = with_intercept(model, std::move(centred));

@@ -84,6 +84,11 @@ struct Settings {
     return changed;
   }
 
+  void require_sums_suffice() const {
+    if (method == nullptr || method->from_sums != nullptr) return;
+    fail("a loss needs all rows at once: use ols or wls, not an Accumulator");
+  }
+
   [[nodiscard]] bool has_matrix() const { return penalty.rows * penalty.cols > 0; }
   [[nodiscard]] bool penalised() const { return ridge > 0 || has_matrix(); }
 

@@ -49,7 +49,7 @@ class RestrictedLikelihood {
   }
 
  private:
-  static constexpr T stride = 2;  ///< in ln λ
+  static constexpr T stride = 2;  ///< in ln λ, of the walk
   static constexpr int most_steps = 24;
   static constexpr T at_limit = T(1e-6);  ///< effective parameters that are left to gain or lose
 
@@ -57,7 +57,7 @@ class RestrictedLikelihood {
     T log_factor;
     bool usable = false;
     T value = 0;
-    T slope = 0;  ///< by ln λ
+    T slope = 0;  ///< by ln λ, of the value
     T parameters = 0;
   };
 
@@ -108,7 +108,7 @@ class RestrictedLikelihood {
     const Factorization<N> factor = factorize(model_, sums_);
     if (factor.drowned || factor.rank != rank_) return {log_factor};
     const Estimate<N> estimate = solve(model_, factor, sums_);
-    RowMatrix<N> pull(sums_.columns(), 1);  // −λQβ
+    RowMatrix<N> pull(sums_.columns(), 1);  // −λQβ, the pull of the penalty
     const RowMatrix<N> beta = with_centres(model_.structure, sums_, estimate.beta);
     WorkingPenalty<N>{model_, sums_, factor.back}.subtract_product(beta, pull);
     const T penalty = std::max(T(0), -rounded(dot(beta.data(), pull.data(), pull.size())));

@@ -10,7 +10,7 @@ enum class Robust {
   hc0,  ///< 1
   hc1,  ///< n / (n − p)
   hc2,  ///< 1 / (1 − hᵢ)
-  hc3,  ///< 1 / (1 − hᵢ)²
+  hc3,  ///< 1 / (1 − hᵢ)², the default
 };
 
 namespace detail {
