@@ -40,7 +40,7 @@ BasicFits<ScalarOf<X, Y, W...>> fit_trailing(const B& basis, const Trailing& win
     FitsBuilder<Scalar> fits(windows.count, checked_size(basis, data.x.cols), data.y.cols);
     if (!settings.penalised() && settings.solver == nullptr) {
       require_long_enough(TrailingAccess::length(window),
-                          dense_structure(BasisRef<T>(basis), data));
+                          structure_for(windows, BasisRef<T>(basis), data));
     }
     fit_windows<T>(BasisRef<T>(basis), data, settings, windows, fits.table());
     return std::move(fits).finish();

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "global/formula.hpp"
+#include "lsq/constraints.hpp"
+#include "lsq/robust.hpp"
 #include "support/catch.hpp"
 
 namespace test {
@@ -100,6 +102,14 @@ TEST_CASE("Each of the rolling fits is the fit to its window") {
   check("growing wave", lsq::tensor(lsq::polynomial(1), lsq::fourier(1, 2.3)), {9 * unit, y, w});
   check("sine at Nyquist", lsq::fourier(1, 2.0), {sequence(n, 1000), y, w});
   check("ridge", lsq::polynomial(1), {x, y, w}, {.ridge = 0.5});
+  const lsq::Options pinned{.constraints = lsq::through(vec({1, 2}), 3)};
+  wild_x(100, 1) = 1e40;
+  check("constraint", lsq::polynomial(1), {x, y.col(0), w}, pinned);
+  const MatrixXd after =
+      lsq::rolling(lsq::AnyBasis(lsq::polynomial(1)), wild_x, y, w, window, pinned);
+  const MatrixXd never = lsq::rolling(lsq::AnyBasis(lsq::polynomial(1)), x, y, w, window, pinned);
+  CHECK(error(after.middleRows(70, 30), never.middleRows(70, 30)) < 2e-13);
+  CHECK(error(after.bottomRows(50 - window), never.bottomRows(50 - window)) < 2e-13);
   check("known variance", lsq::polynomial(1), {x, y, w}, {.known_variance = true});
 }
 
@@ -140,6 +150,28 @@ TEST_CASE("A window in time holds the rows of its half-open interval") {
                  rows_of, 8);
 }
 
+TEST_CASE("Rounded times keep a window's length, and whole ones are exact") {
+  const VectorXd x = sequence(200);
+  const auto counts = [&](const lsq::Trailing& window) -> VectorXd {
+    return lsq::rolling_fits(lsq::linear(), x, x, window).observations().tail(190).cast<double>();
+  };
+  const VectorXd five = VectorXd::Constant(190, 5);
+  CHECK(counts(lsq::trailing(0.5, 0.1 * x)) == five);
+  CHECK(counts(lsq::trailing(0.005, sequence(200, 1.7e9, 0.001))) == five);
+  CHECK(counts(lsq::trailing(0.5, (0.1 * x).cast<float>())) == five);
+  CHECK(counts(lsq::trailing(5, sequence(200, 1.6e7).cast<float>())) == five);
+}
+
+TEST_CASE("Groups under a spline of many knots, some of which they do not reach") {
+  Random random(47);
+  ManyRows data{random.uniform(900), random.normal(900), VectorXd::Ones(900)};
+  data.x.bottomRows(300) /= 2;
+  const lsq::AnyBasis spline = lsq::bspline(1, lsq::uniform_knots(1, 20, 0.0, 1.0));
+  const lsq::Fits fits = lsq::by_group(spline, data.x, data.y, (sequence(900) / 300).cast<int>());
+  check_each_fit(fits, spline, data, [](Index i) { return rows_from(300 * i, 300 * i + 300); });
+  CHECK(fits.coefficients().row(2).head(8).allFinite());
+}
+
 TEST_CASE("Each group is the fit to its rows") {
   const Index n = 2000;
   Random random(31);
@@ -160,6 +192,15 @@ TEST_CASE("Each group is the fit to its rows") {
       return rows;
     });
   }
+}
+
+TEST_CASE("A loss is applied to each group") {
+  const ManyRows data{sequence(60), Random(53).normal(60).array().cube(), VectorXd::Ones(60)};
+  const lsq::AnyBasis line = lsq::polynomial(1);
+  const lsq::Options robust{.loss = lsq::huber()};
+  check_each_fit(
+      lsq::by_group(line, data.x, data.y, data.w, (sequence(60) / 30).cast<int>(), robust), line,
+      data, [](Index i) { return rows_from(30 * i, 30 * i + 30); }, 1, robust);
 }
 
 TEST_CASE("A long group among short ones is fitted alike") {

@@ -38,7 +38,8 @@ class WindowBatch {
     constexpr Index most_columns = 256;  // whose sums and factors take 8 MB
     constexpr Index few = 4, long_rows = 1024;
     return model_.settings.solver == nullptr && !model_.settings.penalised() &&
-           batch_.end > windows_.first_fit && model_.structure.columns() <= most_columns &&
+           model_.structure.band == 0 && batch_.end > windows_.first_fit &&
+           model_.structure.columns() <= most_columns &&
            (batch_.size() > few || windows_.rows(batch_).size() < long_rows);
   }
 
@@ -127,21 +128,24 @@ class WindowBatch {
   void fit_open_windows() {
     constexpr Index few = 2;  // windows of a run, whose own rows are summed sooner than the run's
     const WindowSolver<T> solver(model_, windows_, table_);
-    RunSums<T> sums(model_, data_, windows_.rows(batch_).size());
+    std::optional<RunSums<T>> sums;
+    const bool has_method = model_.settings.solver != nullptr;
     // Without a penalty, plain precision has failed in the lanes already.
-    const bool tries_plain = !suits_lanes() && !table_.has_statistics();
+    const bool tries_plain = !has_method && !suits_lanes() && !table_.has_statistics();
     for (const WindowRun& run : runs_) {
       const char* marks = &open(run.windows.begin);
-      const bool shares = model_.settings.solver == nullptr &&
-                          std::count(marks, marks + run.windows.size(), 1) > few;
-      if (shares) sums.start(windows_, run);
+      const bool shares =
+          !solver.needs_rows() && std::count(marks, marks + run.windows.size(), 1) > few;
+      if (shares && !sums) sums.emplace(model_, data_, windows_.rows(batch_).size());
+      if (shares) sums->start(windows_, run);
       for (Index i = run.windows.begin; i < run.windows.end; ++i) {
         if (open(i) == 0) continue;
-        if (shares) sums.move_to(windows_[i]);
-        if (!shares || windows_[i].size() == 1 || sums.underflows()) {
+        if (shares) sums->move_to(windows_[i]);
+        if (!shares || windows_[i].size() == 1 || sums->underflows() ||
+            (has_method && !sums->is_well_scaled())) {
           solver.from_rows(i, data_);
-        } else if (!tries_plain || !solver.try_plain(i, sums.plain())) {
-          solver.from_sums(i, sums.extended());
+        } else if (!tries_plain || !solver.try_plain(i, sums->plain())) {
+          solver.from_sums(i, sums->extended());
         }
       }
     }
@@ -177,19 +181,21 @@ inline List<Index> batch_bounds(const Windows& windows) {
   return bounds;
 }
 
-/// The structure of a basis, with a band taken as any other columns.
+/// Lanes and runs take a band as any other columns. Groups keep it where there are many of those.
 template <class T>
-DesignStructure dense_structure(const BasisRef<T>& basis, const Dataset<T>& data) {
-  BasisStructure dense = basis.structure(data.x.cols);
-  dense.band = 0;
-  return {dense, data.y.cols};
+DesignStructure structure_for(const Windows& windows, const BasisRef<T>& basis,
+                              const Dataset<T>& data) {
+  constexpr Index most_dense = 16;  // columns, whose sums cost about what the general solver does
+  BasisStructure structure = basis.structure(data.x.cols);
+  if (!windows.disjoint || structure.size() <= most_dense) structure.band = 0;
+  return {structure, data.y.cols};
 }
 
 /// Fills the table. What a window's rows do not determine is NaN.
 template <class T>
 void fit_windows(const BasisRef<T>& basis, const Dataset<T>& data, Settings<T> settings,
                  const Windows& windows, const FitTable<T>& table) {
-  const DesignStructure structure = dense_structure(basis, data);
+  const DesignStructure structure = structure_for(windows, basis, data);
   settings.check(structure.coefficients);
   settings.tolerances.needs_rss = table.has_statistics() || settings.solver != nullptr;
   const Model<T> model{{basis, structure}, settings};

@@ -69,12 +69,13 @@ Groups groups_of(const InputView<Id>& input, Index rows) {
 template <class T>
 void fit_groups(const BasisRef<T>& basis, const Dataset<T>& data, const Settings<T>& settings,
                 const Groups& groups, const FitTable<T>& table) {
-  const Windows windows{.count = groups.ranges.size(), .ranges = groups.ranges.data()};
+  const Windows windows{
+      .count = groups.ranges.size(), .ranges = groups.ranges.data(), .disjoint = true};
   if (groups.order.empty()) return fit_windows(basis, data, settings, windows, table);
 
   // The rows are checked where they stand, so that a message names the caller's row.
   const Index n = data.rows();
-  const DesignStructure structure = dense_structure(basis, data);
+  const DesignStructure structure = structure_for(windows, basis, data);
   const Design<T> design{basis, structure};
   BlockReader<T> block(design, data, Checks::all, design.block_rows(n, Stored::nothing));
   for (Index position = 0; position < n;) block.next(position, n);

@@ -57,15 +57,27 @@ class RunSums {
   /// Whether a row outside the window has set a scale at which this window's squares underflow.
   [[nodiscard]] bool underflows() const {
     constexpr T faint = T(1e-200);
-    if (!block_.may_underflow()) return false;
-    const NormalEquations<T> sums = plain();
-    for (Index j = 0; j < sums.columns(); ++j) {
-      if (sums.gram(j, j) < faint) return true;
-    }
-    return *std::min_element(sums.squares.begin(), sums.squares.end()) < faint;
+    return block_.may_underflow() && least_square() < faint;
+  }
+  /// Whether the columns are about as large as a fit to the window alone would make them.
+  [[nodiscard]] bool is_well_scaled() const {
+    constexpr T small = T(1e-8);  // of the weight: four digits of a column
+    return least_square() > small * plain_entry(0);
   }
 
  private:
+  [[nodiscard]] T plain_entry(Index at) const { return suffix_[at].hi + prefix_sums_[at].hi; }
+
+  /// Of the columns and the responses.
+  [[nodiscard]] T least_square() const {
+    const Index m = structure_.columns();
+    T least = plain_entry(0);
+    for (Index j = 1; j < block_.width(); ++j) {
+      least = std::min(least, plain_entry(j < m ? j * width_ + j : m * width_ + j - m));
+    }
+    return least;
+  }
+
   /// Sums of older rows are kept for a piece of the window at a time, and at the pieces' ends. A
   /// piece holds this many entries, 1 MiB, or √window rows if that is more.
   static constexpr Index cached_entries = 1 << 16;

@@ -65,9 +65,26 @@ struct TrailingAccess {
   static Index length(const Trailing& window) { return window.length_; }
 };
 
-/// For each row, those with a time in (tᵢ − duration, tᵢ]. Integers are compared as integers, as a
-/// double cannot hold nanoseconds since 1970.
-template <class Time>
+/// Whether now − then ≥ duration, for times that were given as Element. Integers are subtracted as
+/// such, as a double cannot hold nanoseconds since 1970. Fractions get the benefit of their
+/// rounding, or 0.8 − 0.3 and 0.7 − 0.2 would fall on different sides of 0.5.
+template <class Element, class Time>
+bool has_left(Time then, Time now, double duration) {
+  if constexpr (std::integral<Time>) {  // without a sign, the difference cannot overflow
+    const auto age = static_cast<std::uint64_t>(now) - static_cast<std::uint64_t>(then);
+    return static_cast<double>(age) >= duration;
+  } else {
+    const Time shortfall = duration - (now - then);
+    if (shortfall <= 0) return true;
+    const Time rounding =
+        epsilon<Element> * std::max(std::abs(then), std::abs(now)) + epsilon<double> * duration;
+    if (shortfall > rounding || then == now) return false;
+    return then != std::floor(then) || now != std::floor(now);
+  }
+}
+
+/// For each row, those with a time in (tᵢ − duration, tᵢ].
+template <class Element, class Time>
 std::vector<Range> ranges_in_time(double duration, const InputView<Time>& input) {
   require_positive("the duration", duration);
   if (input.cols != 1) fail("time must be one column, but has ", input.cols);
@@ -82,20 +99,11 @@ std::vector<Range> ranges_in_time(double duration, const InputView<Time>& input)
       fail("time goes backwards in row ", i, ". Sort the rows by time.");
     }
   }
-  const auto has_left = [&](Index row, Index now) {
-    if constexpr (std::floating_point<Time>) {
-      return time[now] - time[row] >= duration;
-    } else {  // the difference cannot overflow without a sign
-      const auto age =
-          static_cast<std::uint64_t>(time[now]) - static_cast<std::uint64_t>(time[row]);
-      return static_cast<double>(age) >= duration;
-    }
-  };
   std::vector<Range> ranges;
   ranges.reserve(static_cast<std::size_t>(n));
   for (Range rows; std::ssize(ranges) < n; ranges.push_back(rows)) {
     const Index i = std::ssize(ranges);
-    while (rows.begin < i && has_left(rows.begin, i)) ++rows.begin;
+    while (rows.begin < i && has_left<Element>(time[rows.begin], time[i], duration)) ++rows.begin;
     while (rows.end < n && time[rows.end] <= time[i]) ++rows.end;
   }
   return ranges;
@@ -109,13 +117,18 @@ std::vector<Range> ranges_in_time(double duration, const InputView<Time>& input)
   return detail::TrailingAccess::make(rows);
 }
 
+/// A duration needs its times.
+template <std::floating_point Duration>
+Trailing trailing(Duration duration) = delete;
+
 /// The rows with a time in (tᵢ − duration, tᵢ]. Times must not go backwards.
 template <Data Times>
 [[nodiscard]] Trailing trailing(double duration, const Times& time) {
   using Element = detail::ElementOf<Times>;
   using Time = std::conditional_t<std::integral<Element>, Element, detail::Working<Element>>;
   return detail::TrailingAccess::make(
-      0, detail::ranges_in_time(duration, detail::view<Time>("time", detail::stored(time))));
+      0,
+      detail::ranges_in_time<Element>(duration, detail::view<Time>("time", detail::stored(time))));
 }
 
 }  // namespace lsq

@@ -17,6 +17,10 @@ class WindowSolver {
   WindowSolver(const Model<T>& model, const Windows& windows, const FitTable<T>& table)
       : model_(model), structure_(model.structure), windows_(windows), table_(table) {}
 
+  [[nodiscard]] bool needs_rows() const {
+    return model_.settings.method != nullptr && model_.settings.method->from_sums == nullptr;
+  }
+
   /// Returns false where plain precision falls short. It gives no statistics.
   bool try_plain(Index window, NormalEquations<T> centred) const {
     const auto sums = with_intercept(model_, std::move(centred));
@@ -27,6 +31,9 @@ class WindowSolver {
   }
 
   void from_sums(Index window, Extended centred) const {
+    if (model_.settings.solver != nullptr) {
+      return write_by_method(window, solve_extended(model_, centred), [&] { return centred; });
+    }
     auto sums = with_intercept(model_, std::move(centred));
     const auto factor = factorize(model_, sums);
     const auto estimate = solve(model_, factor, sums);
@@ -36,21 +43,18 @@ class WindowSolver {
     if (factor.rank < structure_.coefficients) erase_undetermined(window, sums, factor);
   }
 
-  /// From the window's own rows, as an option that brings its own method needs it.
+  /// From the window's own rows, which a loss needs.
   void from_rows(Index window, const Dataset<T>& data) const {
     const Range rows = windows_[window];
     const auto centred = [&] { return accumulate_extended<T>(model_, data, rows.begin, rows.end); };
-    if (model_.settings.solver == nullptr) return from_sums(window, centred());
+    if (!needs_rows()) return from_sums(window, centred());
 
     Scratch<T> copy(rows.size() * data.inputs());
     data.read(rows.begin, rows.size(), copy.data(), rows.size());
     const Dataset<T> own = data.on(copy.data(), rows.size(), rows.size());
     std::optional<FitState<T>> fit = model_.settings.solver(model_, own);
     if (!fit) fit = solve_extended(model_, own);
-    write(window, *fit);
-    if (!fit->has_aliased()) return;
-    const Extended sums = with_intercept(model_, centred());
-    erase_undetermined(window, sums, factorize(model_, sums));
+    write_by_method(window, *fit, centred);
   }
 
  private:
@@ -88,11 +92,29 @@ class WindowSolver {
     }
   }
 
+  /// A method may determine what the rows leave open. If not all of it, all of it is erased.
+  template <class Sums>
+  void write_by_method(Index window, const FitState<T>& fit, const Sums& centred) const {
+    write(window, fit);
+    if (!fit.has_aliased()) return;
+    const Extended sums = with_intercept(model_, centred());
+    erase_undetermined(window, sums, factorize(model_, sums));
+    for (Index j = 0; j < structure_.coefficients; ++j) {
+      if (!fit.kept(j)) erase(window, j);
+    }
+  }
+
   void erase_undetermined(Index window, const Extended& sums,
                           const Factorization<DoubleDouble<T>>& factor) const {
     const Scratch<char> undetermined = undetermined_columns(model_, sums, factor);
-    for (Index c = 0; c < columns(); ++c) {
-      if (undetermined[c % structure_.coefficients + structure_.implicit_intercept] == 0) continue;
+    for (Index j = 0; j < structure_.coefficients; ++j) {
+      if (undetermined[j + structure_.implicit_intercept] != 0) erase(window, j);
+    }
+  }
+
+  /// Sets coefficient j of each response to NaN.
+  void erase(Index window, Index j) const {
+    for (Index c = j; c < columns(); c += structure_.coefficients) {
       cell(table_.coefficients, window, c) = not_a_number<T>;
       if (table_.has_statistics()) cell(table_.standard_errors, window, c) = not_a_number<T>;
     }

@@ -12,6 +12,7 @@ struct Windows {
   const Range* ranges = nullptr;  ///< unless the windows are listed here
   Index least_rows = 1;           ///< a window in which fewer rows count has no fit
   Index first_fit = 0;            ///< nor has a window before this one
+  bool disjoint = false;          ///< whether no two share a row
 
   [[nodiscard]] Range operator[](Index i) const {
     return ranges != nullptr ? ranges[i] : Range{std::max<Index>(0, i + 1 - length), i + 1};
