@@ -8,6 +8,7 @@
 #include <iomanip>
 #include <iostream>
 #include <lsq/lsq.hpp>
+#include <lsq/robust.hpp>
 
 #include "plot.hpp"
 #include "reader.hpp"
@@ -33,6 +34,7 @@ A COLUMN is a name, in any letter case, or a number from 1. An --x may hold date
   --y COLUMN        the response
   --weights COLUMN  a weight for each row, such as 1/variance
   --degree N        the degree of the polynomial, global or local (default 1)
+  --loss NAME       huber or tukey: a global fit that gives outliers less weight
   --local           a smooth curve by local regression with a Gaussian kernel
   --bandwidth K     the kernel's standard deviation, in the units of x: once, or once for
                     each --x (default: cross-validated). Implies --local
@@ -44,7 +46,7 @@ A COLUMN is a name, in any letter case, or a number from 1. An --x may hold date
 )";
 
 struct Options {
-  string file, y, weights, plot, out;
+  string file, y, weights, loss, plot, out;
   std::vector<string> x;
   std::vector<double> bandwidths;
   lsq::Index degree = 1;
@@ -57,19 +59,13 @@ void require(bool condition, const string& message) {
 }
 
 Options parse(int argc, char** argv) {
-  const std::vector<option> known{{"x", 1, nullptr, 'x'},
-                                  {"y", 1, nullptr, 'y'},
-                                  {"weights", 1, nullptr, 'w'},
-                                  {"degree", 1, nullptr, 'g'},
-                                  {"local", 0, nullptr, 'l'},
-                                  {"bandwidth", 1, nullptr, 'k'},
-                                  {"robust", 0, nullptr, 'r'},
-                                  {"plot", 1, nullptr, 'p'},
-                                  {"out", 1, nullptr, 'o'},
-                                  {"help", 0, nullptr, 'h'},
-                                  {"decimal", 1, nullptr, 'd'},
-                                  {"dates", 1, nullptr, 't'},
-                                  {}};
+  const std::vector<option> known{{"x", 1, nullptr, 'x'},       {"y", 1, nullptr, 'y'},
+                                  {"weights", 1, nullptr, 'w'}, {"degree", 1, nullptr, 'g'},
+                                  {"local", 0, nullptr, 'l'},   {"bandwidth", 1, nullptr, 'k'},
+                                  {"robust", 0, nullptr, 'r'},  {"plot", 1, nullptr, 'p'},
+                                  {"out", 1, nullptr, 'o'},     {"help", 0, nullptr, 'h'},
+                                  {"decimal", 1, nullptr, 'd'}, {"loss", 1, nullptr, 's'},
+                                  {"dates", 1, nullptr, 't'},   {}};
   Options o;
   for (int key = 0, at = 0; (key = getopt_long(argc, argv, "h", known.data(), &at)) != -1;) {
     require(key != '?', "see fit_csv --help");
@@ -89,6 +85,7 @@ Options parse(int argc, char** argv) {
     if (key == 'x') o.x.push_back(value);
     if (key == 'y') set_once(o.y);
     if (key == 'w') set_once(o.weights);
+    if (key == 's') set_once(o.loss);
     if (key == 'p') set_once(o.plot);
     if (key == 'o') set_once(o.out);
     if (key == 'g') {
@@ -113,6 +110,9 @@ Options parse(int argc, char** argv) {
           "give a file, --x and --y; see fit_csv --help");
   require(o.bandwidths.size() <= 1 || o.bandwidths.size() == o.x.size(),
           "give --bandwidth once, or once for each --x");
+  require(o.loss.empty() || o.loss == "huber" || o.loss == "tukey",
+          "--loss takes huber or tukey, not " + o.loss);
+  require(o.loss.empty() || !o.local, "--loss is for a global fit; a local one takes --robust");
   o.file = argv[optind];
   return o;
 }
@@ -276,8 +276,15 @@ void run(const Options& o) {
            << "\nLeave-one-out mean squared error: " << fit.loo_cv() << '\n';
     save(fit, [&] { return fit.fitted(); });
   } else {
-    const auto fit = o.weights.empty() ? lsq::ols(basis, x, y) : lsq::wls(basis, x, y, w);
-    title << "Least-squares fit of degree " << o.degree;
+    lsq::Options options;
+    if (!o.loss.empty()) options.loss = o.loss == "huber" ? lsq::huber() : lsq::tukey();
+    const auto fit =
+        o.weights.empty() ? lsq::ols(basis, x, y, options) : lsq::wls(basis, x, y, w, options);
+    title << (o.loss.empty() ? "Least-squares" : "Robust") << " fit of degree " << o.degree;
+    if (!o.loss.empty()) {
+      title << ", loss " << o.loss;
+      report << title.str() << '\n';
+    }
     report << fit.summary(names);
     save(fit, [&] { return fit.predict(x); });
   }
