@@ -33,11 +33,11 @@ A COLUMN is a name, in any letter case, or a number from 1. An --x may hold date
   --x COLUMN        a predictor; repeat it for several
   --y COLUMN        the response
   --weights COLUMN  a weight for each row, such as 1/variance
-  --degree N        the degree of the polynomial, global or local (default 1)
+  --degree N        the degree of the polynomial (default 1; --local alone picks 1 or 2)
   --loss NAME       huber or tukey: a global fit that gives outliers less weight
   --local           a smooth curve by local regression with a Gaussian kernel
   --bandwidth K     the kernel's standard deviation, in the units of x: once, or once for
-                    each --x (default: cross-validated). Implies --local
+                    each --x (default: automatic). Implies --local
   --robust          give outliers less weight. Implies --local
   --plot FILE.svg   draw the points, the curve, its 95% band and the residuals
   --out FILE.csv    write each row with its fitted value, residual and band
@@ -49,7 +49,7 @@ struct Options {
   string file, y, weights, loss, plot, out;
   std::vector<string> x;
   std::vector<double> bandwidths;
-  lsq::Index degree = 1;
+  std::optional<lsq::Index> degree;
   bool local = false, robust = false;
   Conventions conventions;
 };
@@ -248,7 +248,7 @@ void run(const Options& o) {
   }
   const VectorXd y = VectorXd::Map(column(d).values.data(), n);
   const VectorXd w = VectorXd::Map(sheet.columns.back().values.data(), o.weights.empty() ? 0 : n);
-  const auto basis = lsq::polynomial(o.degree);
+  const auto basis = lsq::polynomial(o.degree.value_or(1));
 
   std::ostringstream title, report;
   for (const Column& c : sheet.columns) {
@@ -264,23 +264,28 @@ void run(const Options& o) {
     const auto kernel =
         lsq::gaussian(o.bandwidths.empty() ? lsq::automatic() : lsq::Bandwidth(o.bandwidths));
     const lsq::LocalOptions options{.robust_iterations = o.robust ? 3 : 0};
-    const auto fit = o.weights.empty() ? lsq::lwr(basis, x, y, kernel, options)
-                                       : lsq::lwr(basis, x, y, w, kernel, options);
-    title << std::setprecision(4) << (o.robust ? "Robust local" : "Local") << " fit of degree "
-          << o.degree << ", bandwidth ";
-    for (lsq::Index v = 0; v < d; ++v) title << (v > 0 ? ", " : "") << fit.bandwidth().width(v);
-    report << title.str() << (o.bandwidths.empty() ? " (cross-validated)" : "")
-           << "\nObservations: " << fit.observations()
-           << "\nEffective parameters: " << fit.effective_parameters()
-           << "\nResidual standard error: " << fit.sigma()
-           << "\nLeave-one-out mean squared error: " << fit.loo_cv() << '\n';
-    save(fit, [&] { return fit.fitted(); });
+    const auto smooth = [&](const auto&... named) {
+      return o.weights.empty() ? lsq::lwr(named..., x, y, kernel, options)
+                               : lsq::lwr(named..., x, y, w, kernel, options);
+    };
+    const auto describe = [&](const auto& fit) {
+      title << std::setprecision(4) << (o.robust ? "Robust local" : "Local") << " fit of degree "
+            << fit.degree() << (o.bandwidths.empty() && d == 1 ? ", median" : ",") << " bandwidth ";
+      for (lsq::Index v = 0; v < d; ++v) title << (v > 0 ? ", " : "") << fit.bandwidth().width(v);
+      report << title.str() << (o.bandwidths.empty() ? " (automatic)" : "")
+             << "\nObservations: " << fit.observations()
+             << "\nEffective parameters: " << fit.effective_parameters()
+             << "\nResidual standard error: " << fit.sigma()
+             << "\nLeave-one-out mean squared error: " << fit.loo_cv() << '\n';
+      save(fit, [&] { return fit.fitted(); });
+    };
+    o.degree ? describe(smooth(basis)) : describe(smooth());
   } else {
     lsq::Options options;
     if (!o.loss.empty()) options.loss = o.loss == "huber" ? lsq::huber() : lsq::tukey();
     const auto fit =
         o.weights.empty() ? lsq::ols(basis, x, y, options) : lsq::wls(basis, x, y, w, options);
-    title << (o.loss.empty() ? "Least-squares" : "Robust") << " fit of degree " << o.degree;
+    title << (o.loss.empty() ? "Least-squares" : "Robust") << " fit of degree " << basis.degree();
     if (!o.loss.empty()) {
       title << ", loss " << o.loss;
       report << title.str() << '\n';
