@@ -61,7 +61,7 @@ TEST_CASE("a point at an epoch offset gives the fit and the statistics of elimin
         1e-13);
   CHECK(error(lsq::influence(fit, x, y, w).leverage,
               lsq::influence(want, powers, VectorXd(y.array() - 0.5), w).leverage, 1) < 1e-13);
-  CHECK(std::isnan(fit.f_test().statistic));
+  CHECK(lsq::detail::is_nan(fit.f_test().statistic));
 }
 
 TEST_CASE("bounds hold exactly, at an epoch offset too") {
@@ -147,7 +147,7 @@ TEST_CASE("constraints can determine dependent columns, or leave them aliased") 
   CHECK(error(aliased.standard_errors().head(2), single.standard_errors()) < 1e-12);
   CHECK(error(aliased.confidence_band(twice).upper,
               single.confidence_band(MatrixXd(twice.col(0))).upper) < 1e-12);
-  CHECK(std::isnan(aliased.confidence_band(MatrixXd::Ones(1, 2).eval()).upper[0]));
+  CHECK(lsq::detail::is_nan(aliased.confidence_band(MatrixXd::Ones(1, 2).eval()).upper[0]));
 }
 
 TEST_CASE("an equality under a ridge or under forgetting is the fit without that column") {

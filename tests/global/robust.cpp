@@ -31,7 +31,7 @@ TEST_CASE("robust fits match rlm on stackloss") {
   CHECK(error(fit.sigma(), 2.440489045993) < 1e-9);
   CHECK(error(lsq::robustness_weights(fit, x, y)[20], 0.3680837817777) < 1e-9);
   CHECK(error(fit.rss(), lsq::residuals(fit, x, y).squaredNorm()) < 1e-9);
-  CHECK(std::isnan(fit.r_squared()));
+  CHECK(lsq::detail::is_nan(fit.r_squared()));
 
   const auto weighted = lsq::wls(line, x, y, w, {.loss = lsq::huber()});  // weights = 1:21
   CHECK(error(weighted.coefficients()[3], -0.05710562678881) < 1e-9);
@@ -69,7 +69,7 @@ TEST_CASE("tukey survives a far cluster of a fifth of the rows") {
     CHECK(error(fit.standard_errors()[1], 0.01 * std::sqrt(15 / static_cast<double>(n))) < 0.3);
     const VectorXd weights = lsq::robustness_weights(fit, x, y);
     CHECK(weights.head(n / 5).isZero(0));
-    CHECK(std::isnan(weights[n - 1]));
+    CHECK(lsq::detail::is_nan(weights[n - 1]));
   }
 }
 
