@@ -172,6 +172,17 @@ TEST_CASE("outliers on exact data are weighted out") {
   }
 }
 
+TEST_CASE("a robust Gaussian does not take its own bias for outliers") {
+  const VectorXd x = VectorXd::LinSpaced(1001, 0, 10), curve = (x.array().square() / 5).cos();
+  VectorXd y = curve;
+  for (Index i = 30; i < y.size(); i += 97) y[i] += 3;
+  for (const double k : {0.02, 0.05}) {
+    const double bias = k * k / 2 * 16;  // k²/2·|f″|, where f″ is greatest
+    CHECK(error(lsq::lwr(x, y, lsq::gaussian(k), {.robust_iterations = 3}).fitted(), curve, 1) <
+          2 * bias);
+  }
+}
+
 TEST_CASE("what a window does not determine is NaN") {
   MatrixXd x(400, 4);
   x << tabulated(400, [](double i) { return std::fmod(i, 20); }),

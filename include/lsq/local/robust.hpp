@@ -67,6 +67,31 @@ T bisquare_weight(T residual, T size) {
   return (1 - u * u) * (1 - u * u);
 }
 
+/// Where the bias of the fit exceeds the noise, whole stretches of rows would count as outliers. A
+/// kernel that decays has no empty window to fall back from, and would bridge them ever worse. So
+/// a row there is measured by the geometric mean of the other residuals in its window, where that
+/// is the milder test. This scales the residuals down to match.
+template <class T>
+void excuse_local_misfit(const Smoother<T>& smoother, T size, const SharedMatrix<T>& residuals) {
+  constexpr T outlying_means = 3;  // half of `size` under even noise, which is thus left alone
+  constexpr T least = T(0.1);      // in medians: a residual of 0 has no logarithm
+  if (!smoother.problem({}).kernel.decays()) return;
+  const TrainingData<T>& training = smoother.training();
+  const T median = size / outlying_medians, unit = smoother.weights().spread(0);
+  const SharedMatrix<T> logs = allocate<T>(residuals.rows, 1);
+  for (Index i = 0; i < logs.rows; ++i)
+    logs(i, 0) =
+        unit * std::log(std::clamp(std::abs(residuals(i, 0)) / median, least, 1 / epsilon<T>));
+  const SharedMatrix<T> means =
+      at_rows(*with_weights(smoother, training, smoother.weights().responses, Columns<T>(logs)),
+              {.leverage = true});
+  for (Index i = 0; i < logs.rows; ++i) {
+    const T of_others = (means(i, 0) - training.weight(i) * means(i, 1) * logs(i, 0)) / unit;
+    const T local_size = outlying_means * median * std::exp(of_others);
+    if (local_size > size) residuals(i, 0) *= size / local_size;
+  }
+}
+
 /// Robustness weights of 1.
 template <class T>
 SharedMatrix<T> full_trust(const Smoother<T>& smoother) {
@@ -141,6 +166,8 @@ SharedSmoother<T> reweighted(SharedSmoother<T> smoother, int iterations) {
     SharedMatrix<T> residuals = scaled_residuals(*smoother);
     const T size = outlier_size(training, response.begin, residuals);
     if (size > 0) {
+      // At first the large residuals about an outlier are its own doing.
+      if (pass > 0) excuse_local_misfit(*smoother, size, residuals);
       for (T& entry : std::span(residuals.data, residuals.data + residuals.rows))
         entry = bisquare_weight(entry, size);
       smoother = with_robustness(*smoother, residuals);
@@ -163,11 +190,14 @@ Columns<T> pseudo_values(const Smoother<T>& robust) {
   const Index r = weights.responses.begin;
   const SharedMatrix<T> residuals = scaled_residuals(robust);
   const T size = outlier_size(training, r, residuals);
+  const SharedMatrix<T> judged = allocate<T>(training.rows(), 1);
+  std::copy_n(residuals.data, judged.rows, judged.data);
+  if (size > 0) excuse_local_misfit(robust, size, judged);
 
   T slope = 0;
   for (Index i = 0; i < training.rows(); ++i) {
     if (weights[i] > 0) {
-      slope += (size > 0 ? 1 - 5 * std::pow(residuals(i, 0) / size, T(2)) : 1) *
+      slope += (size > 0 ? 1 - 5 * std::pow(judged(i, 0) / size, T(2)) : 1) *
                std::sqrt(weights.robustness(i));
     }
   }
