@@ -1,26 +1,12 @@
 // Data that are common, and whose windows are of low rank or ill conditioned. Their queries get the
 // formula's value, and few of them reach the last resort.
+#include "local/census.hpp"
 #include "local/formula.hpp"
 #include "support/catch.hpp"
 
 using namespace test;
 
 namespace {
-
-using lsq::detail::local::Census;
-using lsq::detail::local::Method;
-
-/// Counts for as long as it lives.
-struct RunningCensus : Census {
-  RunningCensus() { lsq::detail::local::census = this; }
-  RunningCensus(const RunningCensus&) = delete;
-  RunningCensus& operator=(const RunningCensus&) = delete;
-  ~RunningCensus() { lsq::detail::local::census = nullptr; }
-
-  [[nodiscard]] Index slow() const {
-    return (*this)[Method::extended_window] + (*this)[Method::stiff];
-  }
-};
 
 /// Values and standard errors at all rows. At most a tenth of them may take a slow method.
 template <class Fit>
@@ -125,4 +111,19 @@ TEST_CASE("a regional dummy is no cliff for the coefficients of a map") {
     CHECK(error(effects(i, j), formula.general(design, x.row(i), VectorXd::Unit(3, j)).value,
                 spread(y)) < 1e-10);
   }
+}
+
+TEST_CASE("a search for the neighbours of many rows skips the widest windows") {
+  Random random(16);
+  const MatrixXd x = random.uniform(4000, 2);
+  const VectorXd y = (12 * x.col(0)).array().sin() + 0.1 * random.normal(4000).array();
+  const auto fit_with = [&](const lsq::Bandwidth& bandwidth) {
+    return lsq::lwr(lsq::polynomial(1), x, y, lsq::tricube(bandwidth));
+  };
+  const RunningCensus counts;
+  const auto fit =
+      fit_with(lsq::cross_validated({lsq::Criterion::aicc, /*neighbours=*/true, false}));
+  CHECK(counts[Method::direct] < 25 * 4000);
+  for (const Index count : {30, 50, 65, 80, 100, 130, 200, 1000})
+    CHECK(fit.aicc() < fit_with(lsq::neighbours(count)).aicc() + 1e-3);
 }

@@ -1,5 +1,6 @@
 // Each method answers the queries that it is there for. One that passed them all on would still
 // give right values, only slowly.
+#include "local/census.hpp"
 #include "local/formula.hpp"
 #include "support/catch.hpp"
 
@@ -7,15 +8,11 @@ using namespace test;
 
 namespace {
 
-using lsq::detail::local::Method;
-
 /// The share of the queries that a method answers. Interpolation's nodes are queries too.
 template <class F>
 double share_of(Method method, const F& fit, const MatrixXd& queries) {
-  lsq::detail::local::Census counts;
-  lsq::detail::local::census = &counts;
+  const RunningCensus counts;
   CHECK(fit.predict(queries).allFinite());
-  lsq::detail::local::census = nullptr;
   return static_cast<double>(counts[method]) / static_cast<double>(queries.rows());
 }
 

@@ -6,8 +6,10 @@
 #include "lsq/local/methods/direct.hpp"
 #include "lsq/local/methods/interpolation.hpp"
 #include "lsq/local/methods/plain_window.hpp"
+#include "lsq/local/methods/proxy_sums.hpp"
 #include "lsq/local/methods/shared_basis.hpp"
 #include "lsq/local/methods/stiff.hpp"
+#include "lsq/local/methods/unsorted_sums.hpp"
 #include "lsq/local/open_queries.hpp"
 
 namespace lsq::detail::local {
@@ -31,9 +33,11 @@ LSQ_NOINLINE void answer(const Smoother<T>& smoother, Request request, const Col
     }
     open.offer(Method::gauss_transform, smoother.transforms());
   }
+  open.offer(Method::unsorted_sums, UnsortedSums<T>{smoother.radius()});
   open.sort_and_answer([](SortedTask<T>& task) {
     task.template offer<SlidingWindow<T>>(Method::sliding_window, Effort::first);
     task.template offer<SlidingWindow<T>>(Method::sliding_window, Effort::retry);
+    task.template offer<ProxySums<T>>(Method::proxy_sums, Effort::first);
     task.template offer<Direct<T>>(Method::direct, Effort::first);
     task.template offer<PlainWindow<T>>(Method::plain_window, Effort::retry);
     task.template offer<SharedBasis<T>>(Method::shared_basis, Effort::retry);

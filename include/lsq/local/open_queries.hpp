@@ -11,7 +11,9 @@ namespace lsq::detail::local {
 enum class Method {
   interpolation,
   gauss_transform,
+  unsorted_sums,
   sliding_window,
+  proxy_sums,
   direct,
   plain_window,
   shared_basis,

@@ -38,8 +38,8 @@ class BandwidthSearch {
       const Index i = valleys[v].index;
       const T walls = std::max(grid_[i - 1].score, grid_[i + 1].score) - grid_[i].score;
       if (grid_[i].score - std::min(walls, deepest) > best_.score) continue;
-      counting_ ? refine_integer(grid_[i + 1].size, grid_[i - 1].size)
-                : brent_minimize(grid_[i + 1], grid_[i], grid_[i - 1]);
+      counting_ && !is_costly() ? refine_integer(grid_[i + 1].size, grid_[i - 1].size)
+                                : brent_minimize(grid_[i + 1], grid_[i], grid_[i - 1]);
     }
     if (!guarded_ || !is_oversmoothed()) return reach(best_.size);
     return BandwidthSearch(weights_, kernel_, {.criterion = Criterion::aicc}).best();
@@ -55,6 +55,7 @@ class BandwidthSearch {
     T size = 0;               ///< the log of the radius, or the number of neighbours
     T score = 2 * undefined;  ///< the mean log score of the responses
     T trace = 0;
+    T floor = 0;         ///< the score without its penalty, which only rises in wider windows
     T aicc = undefined;  ///< the mean of the responses
   };
 
@@ -63,6 +64,15 @@ class BandwidthSearch {
   }
 
   LSQ_COLD Trial attempt(T size) {
+    const Trial trial = trial_of(size);
+    if (trial.score < best_.score - noise) best_ = trial;
+    return trial;
+  }
+
+  LSQ_COLD Trial trial_of(T size) {
+    for (const Trial& known : trials_) {
+      if (known.size == size) return known;
+    }
     const Smoother<T> smoother(weights_, kernel_, reach(size));
     const Scores<T> scores(smoother);
     Trial trial{size, 0, scores.trace()};
@@ -74,6 +84,9 @@ class BandwidthSearch {
       trial.score = defined && is_finite(score) ? trial.score + std::log(std::max(score, exact)) /
                                                                     T(weights_->responses.size())
                                                 : undefined;
+      const T mean_square = std::max(scores.rss(r) / scores.observations(), exact);
+      trial.floor += (std::log(mean_square) + (criterion_ == Criterion::aicc ? 1 : 0)) /
+                     T(weights_->responses.size());
     }
     if (guarded_ && scores.trace() < scores.observations() - 2) {
       trial.aicc = 0;
@@ -82,7 +95,7 @@ class BandwidthSearch {
                       T(weights_->responses.size());
       }
     }
-    if (trial.score < best_.score - noise) best_ = trial;
+    trials_.push_back(trial);
     return trial;
   }
 
@@ -98,11 +111,11 @@ class BandwidthSearch {
     // A compact kernel's score has a kink wherever a row enters a window, which shows in few rows.
     constexpr Index few_rows = 400;
     const bool few = training_.rows() <= few_rows, rough = few && (counting_ || !kernel_.decays());
-    const T steps_an_octave = rough ? 16 : kernel_.decays() && !few ? 2 : 4;
+    const T steps_an_octave = rough ? 16 : (kernel_.decays() && !few) || is_costly() ? 2 : 4;
     const T step = std::numbers::ln2_v<T> / steps_an_octave;
     constexpr T widest = 8, global = 128, narrowest = T(1e-15);  // in spans of the data
     const T top =
-        counting_ ? T(training_.rows()) : std::log(widest * std::sqrt(T(training_.axes.size())));
+        counting_ ? most_neighbours(step) : std::log(widest * std::sqrt(T(training_.axes.size())));
     const T bottom = counting_ ? 2 : std::log(narrowest);
     if (!counting_) grid_.push_back(attempt(top + std::log(global)));  // a global fit, in effect
     for (T size = top; size >= bottom || grid_.empty();) {
@@ -112,9 +125,38 @@ class BandwidthSearch {
       if (!counting_) {
         size -= size > 0 ? std::max(step, std::numbers::ln2_v<T> / 2) : step;
       } else {
-        size = rough ? size - 1 : std::min(size - 1, std::round(size * std::exp(-step)));
+        size = rough ? size - 1 : fewer_neighbours(size, step);
       }
     }
+  }
+
+  static T fewer_neighbours(T count, T step) {
+    return std::min(count - 1, std::round(count * std::exp(-step)));
+  }
+
+  /// In space, a trial costs the rows times their neighbours. The score of many rows is smooth.
+  [[nodiscard]] bool is_costly() const {
+    constexpr Index many_rows = 4000;
+    return counting_ && training_.axes.size() > 1 && training_.rows() >= many_rows;
+  }
+
+  /// Where the scan starts. A costly one is climbed from below, until the residuals alone are
+  /// clearly worse than the best score with its penalty.
+  LSQ_COLD T most_neighbours(T step) {
+    constexpr T fewest = 64;
+    constexpr T margin = T(0.5);  // of the best's penalty: the residuals may dip a little
+    List<T> counts(1, T(training_.rows()));
+    while (is_costly() && counts.back() > fewest)
+      counts.push_back(fewer_neighbours(counts.back(), step));
+    Trial least;
+    for (Index i = counts.size() - 1; i > 0; --i) {
+      const Trial trial = trial_of(counts[i]);
+      if (trial.score < least.score) least = trial;
+      if (trial.score < undefined &&
+          trial.floor > least.score + margin * (least.score - least.floor) + noise)
+        return counts[i];
+    }
+    return counts[0];
   }
 
   /// Well below the best bandwidth, the score of many rows rises in proportion to the trace, unless
@@ -164,7 +206,9 @@ class BandwidthSearch {
 
   /// Narrows a bracket by parabolas, and by golden sections where those do not shrink it.
   LSQ_COLD void brent_minimize(Trial low, Trial middle, Trial high) {
-    constexpr T precision = T(5e-8);  // in log radius: the score is flat to rounding within this
+    constexpr T of_log_radius = T(5e-8);  // the score is flat to rounding within this
+    constexpr T of_count = T(0.005);      // and to the roughness of single neighbours within this
+    const T precision = counting_ ? std::max(T(1), of_count * middle.size) : of_log_radius;
     constexpr T golden = 2 - std::numbers::phi_v<T>;
     Trial second = low.score < high.score ? low : high, third = low.score < high.score ? high : low;
     constexpr int most_steps = 200;  // golden sections alone take 40
@@ -180,7 +224,7 @@ class BandwidthSearch {
                          middle.size);
       }
       allowed = std::exchange(last, std::abs(move));
-      const Trial trial = attempt(middle.size + move);
+      const Trial trial = attempt(middle.size + (counting_ ? std::trunc(move) : move));
       if (trial.score < middle.score) {
         if (trial.score < best_.score) best_ = trial;
         (move > 0 ? low : high) = middle;
@@ -214,7 +258,7 @@ class BandwidthSearch {
   const KernelFunction<T>& kernel_;
   Criterion criterion_;
   bool counting_, guarded_;
-  List<Trial> grid_;
+  List<Trial> grid_, trials_;
   Trial best_;
   Lazy<Index> distinct_;
 };

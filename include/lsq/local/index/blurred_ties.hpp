@@ -84,12 +84,13 @@ class BlurredTies {
 
 /// The same for values in any order.
 template <class T>
-void restore_ties(T* values, Index n, WindowSize<T> window) {
+bool restore_ties(T* values, Index n, WindowSize<T> window) {
   const List<Keyed<T>> items = sorted(values, n);
   List<T> keys(n);
   for (Index i = 0; i < n; ++i) keys[i] = items[i].key;
-  if (!BlurredTies<T>(keys.data(), n, window).restore()) return;
+  if (!BlurredTies<T>(keys.data(), n, window).restore()) return false;
   for (Index i = 0; i < n; ++i) values[items[i].index] = keys[i];
+  return true;
 }
 
 }  // namespace lsq::detail::local

@@ -74,6 +74,10 @@ class SortedPoints {
     reached_hole_ = std::make_unique<std::atomic<bool>>(false);
   }
 
+  /// Records as they lie, to be summed but not searched.
+  SortedPoints(const Columns<T>& records, const List<DistanceAxis<T>>& axes)
+      : axes_(axes), rows_(records.rows), records_(records) {}
+
   [[nodiscard]] bool reached_hole() const { return reached_hole_ && *reached_hole_; }
 
   [[nodiscard]] Index rows() const { return rows_; }

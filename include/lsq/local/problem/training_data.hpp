@@ -151,18 +151,27 @@ class TrainingData : public KeptRows<T>, public Metric<T> {
     return is_finite_row(queries, q);
   }
 
+  /// True once at most, and only while the rows have not been sorted.
+  [[nodiscard]] bool is_first_use() const { return !used_ && !used_.exchange(true); }
+
   /// Sorted on first use: the Gauss transform needs no order.
   [[nodiscard]] LSQ_NOINLINE const SortedPoints<T>& points() const {
     return points_.get([&] {
+      used_ = true;
       return model.predictors == 1 ? SortedPoints<T>(records, axes, true, tie(), window_size(0))
                                    : SortedPoints<T>(with_ties_restored(), axes, false, 0);
     });
   }
 
- private:
-  [[nodiscard]] Columns<T> with_ties_restored() const {
+  [[nodiscard]] SharedMatrix<T> copy_of_records() const {
     const SharedMatrix<T> copy = allocate<T>(rows(), records.cols);
     for (Index j = 0; j < records.cols; ++j) std::copy_n(records.col(j), rows(), copy.col(j));
+    return copy;
+  }
+
+ private:
+  [[nodiscard]] Columns<T> with_ties_restored() const {
+    const SharedMatrix<T> copy = copy_of_records();
     for (Index a = 0; a < axes.size(); ++a) {
       const Index column = axes[a].column;
       restore_ties(copy.col(column), rows(), window_size(a));
@@ -174,6 +183,7 @@ class TrainingData : public KeptRows<T>, public Metric<T> {
 
   WindowSize<T> window_;  ///< in the solver's distances
   Lazy<SortedPoints<T>> points_;
+  mutable std::atomic<bool> used_{false};
 };
 
 /// The rows, then their design, then the distances between them, then the local model.

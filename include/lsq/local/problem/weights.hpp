@@ -1,6 +1,7 @@
 // What is smoothed: the weights of the rows and their responses, by row and by point.
 #pragma once
 
+#include "lsq/local/index/proxy_tree.hpp"
 #include "lsq/local/problem/training_data.hpp"
 
 namespace lsq::detail::local {
@@ -94,6 +95,29 @@ class Weights {
         [&] { return training.points().tied() ? merged(training.points()) : reordered(); });
   }
 
+  /// For a window of so many points. Null until such windows have cost as much as the tree would.
+  [[nodiscard]] const ProxyTree<T>* proxy_tree(Index window) const {
+    constexpr std::int64_t cost = 8;  // of a point in the tree, per that of one in a window
+    if (summed_ < cost * training.points().count()) {
+      summed_ += window;
+      return nullptr;
+    }
+    return &proxy_tree_.get([&] {
+      return ProxyTree<T>(training.points(), point_weights().weights, point_weights().means);
+    });
+  }
+
+  /// With each row as a point, in the given order.
+  [[nodiscard]] PointWeights<T> by_row() const {
+    const Index n = training.rows();
+    const SharedMatrix<T> weights = allocate<T>(n, 1), means = allocate<T>(n, responses.size());
+    fill(weights, 1);
+    if (data() != nullptr) write_affine(data(), 0, scale(), weights);
+    for (Index r = 0; r < means.cols; ++r)
+      write_affine(y(r), centre(r), 1, means.middle_cols(r, 1));
+    return {weights, means};
+  }
+
   /// The weights of any points made from the rows.
   [[nodiscard]] LSQ_NOINLINE PointWeights<T> merged(const SortedPoints<T>& points) const {
     const SharedMatrix<T> weights = allocate<T>(points.count(), 1),
@@ -112,6 +136,15 @@ class Weights {
   }
 
  private:
+  /// to ← (from − shift)·factor.
+  static void write_affine(const T* from, T shift, T factor, MatrixView<T> to) {
+    using P = BaselinePack<T>;
+    Index i = 0;
+    for (; i + P::size <= to.rows; i += P::size)
+      ((P::load(from + i) - shift) * factor).store(to.data + i);
+    for (; i < to.rows; ++i) to.data[i] = (from[i] - shift) * factor;
+  }
+
   [[nodiscard]] PointWeights<T> reordered() const {
     const Index* rows = training.points().order();
     const Index n = training.rows();
@@ -145,6 +178,8 @@ class Weights {
   Lazy<std::unique_ptr<const Weights>> plain_;
   Lazy<List<Index>> weighty_points_before_;
   Lazy<Columns<T>> point_robustness_;
+  Lazy<ProxyTree<T>> proxy_tree_;
+  mutable std::atomic<std::int64_t> summed_{0};
 };
 
 }  // namespace lsq::detail::local
