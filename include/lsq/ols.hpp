@@ -8,6 +8,7 @@
 #include "lsq/global/fit.hpp"
 #include "lsq/global/influence.hpp"
 #include "lsq/global/rolling.hpp"
+#include "lsq/global/small/rows.hpp"
 #include "lsq/global/solve/error_estimate.hpp"
 #include "lsq/global/solve/extended.hpp"
 #include "lsq/global/solve/trial_fit.hpp"
@@ -43,6 +44,8 @@ std::optional<FitState<T>> solve_plain(const Model<T>& model, const Dataset<T>& 
 template <class T>
 void least_squares(const BasisRef<T>& basis, const Dataset<T>& data, const Settings<T>& settings,
                    Bytes& fit) {
+  if (fit_small(basis, data, settings, fit)) return;  // the same formula, with less to set up
+
   const DesignStructure structure(basis.structure(data.x.cols), data.y.cols);
   if (data.rows() == 0) fail("x has no rows");
   settings.check(structure.coefficients);
@@ -77,6 +80,7 @@ FitOf<B, X, Y, W...> fit(const B& basis, const Options& options, const X& x, con
     });
   };
   with_dataset<T>(options.skip_missing, solve, x, y, w...);
+  FitAccess::finish(fit);
   return fit;
 }
 

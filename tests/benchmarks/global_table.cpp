@@ -60,18 +60,9 @@ BENCH_CASE(table, 3, "ill-conditioned") {
 }
 
 BENCH_CASE(table, 4, "small") {
-  const Regression data(1000, 8), tiny(20, 3);
+  const Regression data(1000, 8);
   report("`ols`, 1000×8", time_ols(data), "Eigen `householderQr`", time_peer(peers::eigen_qr, data),
          2);
-
-  const Eigen::Matrix<double, 20, 3> x = tiny.x;
-  const Eigen::Matrix<double, 20, 1> y = tiny.y;
-  VectorXd theta(3);
-  const double ours = best_time([&] { return lsq::ols(x, y); });
-  const double theirs =
-      best_time([&] { peers::eigen_qr_20_by_3(x.data(), y.data(), theta.data()); });
-  report("`ols`, fixed-size 20×3", {ours, error_of(tiny.x, tiny.y, lsq::ols(x, y).coefficients())},
-         "Eigen `householderQr`", {theirs, error_of(tiny.x, tiny.y, theta)});
 }
 
 BENCH_CASE(table, 5, "polynomial") {

@@ -55,6 +55,19 @@ void fit_stream() {
   require(near(plane.solve().coefficients()[1], 1), "stream of two predictors");
 }
 
+void track_stream() {
+  lsq::Accumulator curve(lsq::polynomial<2>(), 1);
+  lsq::Accumulator plant(lsq::linear(), lsq::predictors<20>);
+  double point[20];
+  for (int step = 0; step < 200; ++step) {
+    for (int v = 0; v < 20 && step < 100; ++v) point[v] = std::sin((step + 1.0) * (v + step));
+    curve.track(point[0], 3 * point[0], 0.99);
+    plant.track(point, 3 * point[0], 0.99);
+  }
+  require(near(curve.solve().coefficients()[1], 3) && near(plant.solve().coefficients()[1], 3),
+          "track");
+}
+
 /// Every size up to the limit, in each precision, with and without a penalty.
 template <int D, class B>
 void fit_size(const B& basis, const char* what, double small_ridge = 1e-9) {
@@ -138,6 +151,7 @@ int main() {
   Eigen::internal::set_is_malloc_allowed(false);
   fit_batches();
   fit_stream();
+  track_stream();
   fit_sizes();
   fit_unfixed_stream();
 

@@ -28,6 +28,18 @@ struct BasisStructure {
   }
 };
 
+/// The bases whose columns are the predictors themselves, without ones before them or with.
+enum class BasisForm : char { other, identity, linear };
+
+template <class B>
+BasisForm form_of([[maybe_unused]] const B& basis) {
+  if constexpr (is_polynomial<B>) {
+    return basis.degree() == 1 ? BasisForm::linear : BasisForm::other;
+  } else {
+    return std::same_as<B, Identity> ? BasisForm::identity : BasisForm::other;
+  }
+}
+
 /// Refers to a basis, which must outlive it.
 template <class T>
 class BasisRef {
@@ -38,7 +50,7 @@ class BasisRef {
   template <class B>
   requires(!std::same_as<B, BasisRef>) && Basis<B, T> explicit BasisRef(const B& basis)
       : basis_(&basis),
-  calls_(&calls_of<B>), traits_(traits_of<T>(basis)) {}
+  calls_(&calls_of<B>), traits_(traits_of<T>(basis)), form_(form_of(basis)) {}
 
   [[nodiscard]] BasisStructure structure(Index predictors) const {
     BasisStructure structure = calls_->structure(basis_, predictors);
@@ -56,6 +68,7 @@ class BasisRef {
   }
 
   [[nodiscard]] const BasisTraits& traits() const { return traits_; }
+  [[nodiscard]] BasisForm form() const { return form_; }
 
  private:
   struct Calls {
@@ -117,6 +130,7 @@ class BasisRef {
   const void* basis_;
   const Calls* calls_;
   BasisTraits traits_;
+  BasisForm form_;
 };
 
 }  // namespace lsq::detail

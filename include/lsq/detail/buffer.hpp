@@ -76,18 +76,24 @@ class Bytes {
   void borrow(void* memory, std::size_t count) { data_ = memory, used_ = capacity_ = count; }
 
  private:
-  enum class Origin : char { given, workspace, heap };
+  enum class Origin : char { given, workspace, heap, small_heap };
 
   LSQ_NOINLINE void release() noexcept {
     if (origin_ == Origin::heap) ::operator delete (data_, std::align_val_t{cache_line});
+    if (origin_ == Origin::small_heap) ::operator delete(data_);
     if (origin_ == Origin::workspace) Workspace::release(data_);
   }
 
   LSQ_NOINLINE void grow(std::size_t count, End end) {
     const std::size_t capacity = std::max(count, 2 * used_);
     void* larger = scratch_ ? Workspace::take(capacity, end) : nullptr;
-    const Origin origin = larger != nullptr ? Origin::workspace : Origin::heap;
-    if (origin == Origin::heap) {
+    constexpr std::size_t small = 4096;  // bytes: aligning so few costs more than it gains
+    Origin origin = Origin::workspace;
+    if (!scratch_ && capacity <= small) {
+      origin = Origin::small_heap;
+      larger = ::operator new(capacity);
+    } else if (larger == nullptr) {
+      origin = Origin::heap;
       larger = ::operator new (capacity, std::align_val_t{cache_line});
       ask_for_huge_pages(larger, capacity);
     }

@@ -6,6 +6,13 @@
 
 #include "lsq/detail/buffer.hpp"
 
+// Inlines all calls within a function, which keeps a Cursor in registers.
+#if defined(LSQ_GNU_EXTENSIONS)
+#define LSQ_FLATTEN [[gnu::flatten]]
+#else
+#define LSQ_FLATTEN
+#endif
+
 namespace lsq::detail {
 
 /// Items of up to four bytes' alignment come first, and the others after them, so none is padded.
@@ -16,7 +23,7 @@ class Packing {
   static constexpr std::size_t alignment = std::max(alignof(T), alignof(double));
 
   template <class State>
-  LSQ_NOINLINE static void pack(State& state, Bytes& out) {
+  LSQ_NOINLINE LSQ_FLATTEN static void pack(State& state, Bytes& out) {
     Cursor<Mode::measure> sizes{nullptr, sizeof(Count), 0};
     sizes(state);
     const auto wide = static_cast<Count>((sizes.narrow + sizes.most - 1) / sizes.most * sizes.most);
@@ -29,11 +36,17 @@ class Packing {
   /// packed.
   template <class State>
   static State unpack(const Bytes& in) {
+    State state;
+    unpack(in, state);
+    return state;
+  }
+
+  /// The same into a state that is new.
+  template <class State>
+  LSQ_FLATTEN static void unpack(const Bytes& in, State& state) {
     Count wide = 0;
     std::memcpy(&wide, in.bytes(), sizeof wide);
-    State state;
     Cursor<Mode::read>{in.bytes(), sizeof(Count), wide}(state);
-    return state;
   }
 
  private:
@@ -68,7 +81,7 @@ class Packing {
       } else if constexpr (std::same_as<Field, Index>) {
         auto count = static_cast<Count>(field);
         visit(count);
-        field = static_cast<Index>(count);
+        if constexpr (Does == Mode::read) field = static_cast<Index>(count);
       } else {
         Field* place = next<Field>(1);
         if constexpr (Does == Mode::write) std::memcpy(place, &field, sizeof field);

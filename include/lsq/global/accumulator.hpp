@@ -2,8 +2,9 @@
 #pragma once
 
 #include "lsq/global/fit.hpp"
+#include "lsq/global/small/pending.hpp"
 #include "lsq/global/spare_memory.hpp"
-#include "lsq/global/stream.hpp"
+#include "lsq/global/tracking.hpp"
 
 namespace lsq {
 
@@ -50,7 +51,10 @@ class Accumulator {
 
   /// For d predictors and k responses.
   Accumulator(B basis, Index d, Index k, Options options = {})
-      : basis_(std::move(basis)), options_(std::move(options)), predictors_(d), responses_(k) {
+      : basis_(std::move(basis)),
+        predictors_(detail::shortened(d)),
+        responses_(detail::shortened(k)),
+        options_(std::move(options)) {
     detail::require_basis<B, T>();
     require_size("predictors", d, Predictors);
     require_size("responses", k, Responses);
@@ -101,15 +105,28 @@ class Accumulator {
 
   /// Multiplies the weights of all rows so far, and their count, by a factor in (0, 1].
   void forget(T factor) {
-    if (detail::is_nan(factor) || factor <= 0 || factor > 1) {
-      detail::fail("the factor of forget is ", factor, ", but must be above 0 and at most 1");
-    }
+    require_factor("forget", factor);
     if (factor == 1) return;
     if (!fades()) start_fading();
     constexpr T faint = T(1e-6);  // pending weights fade no further, so they cannot underflow
     if (pending_.decay * factor < faint) return flush(factor);
     pending_.fade(factor, pending_weights());
     detail::scal(pending_weights() + half, factor * factor, pending_.count);
+  }
+
+  /// `add_one` for a control loop. It first forgets only what the row can replace, so coefficients
+  /// do not wind up while the input is at rest. The memory is that of `forget` with this factor.
+  template <Point X, Point Y>
+  void track(const X& point, const Y& y, T factor) {
+    track_row({detail::point_view<T>("point", detail::stored(point)),
+               detail::point_view<T>("y", detail::stored(y)),
+               {},
+               options_.skip_missing},
+              factor);
+  }
+  template <Point Y>
+  void track(std::initializer_list<T> point, const Y& y, T factor) {
+    track(std::span(point), y, factor);
   }
 
   /// Adds the rows of an accumulator with the same basis.
@@ -126,9 +143,10 @@ class Accumulator {
     auto fit = detail::FitAccess::with_basis<Result>(*basis_);
     detail::FitAccess::lend(fit, spare_.lend());
     in_workspace([&] {
-      detail::solve_stream(erased(), fades(), detail::FitAccess::bytes(fit));
-      if (fades()) detail::add_faded_variance(twice_faded(), detail::FitAccess::bytes(fit));
+      const detail::StreamRef<T> twice = twice_faded();
+      detail::fit_stream(erased(), fades() ? &twice : nullptr, detail::FitAccess::bytes(fit));
     });
+    detail::FitAccess::finish(fit);
     return fit;
   }
 
@@ -144,10 +162,18 @@ class Accumulator {
 
   static void require_size(const char* what, Index given, int fixed) {
     if (given < 1) detail::fail("the number of ", what, " is ", given, ", but must be at least 1");
+    if (given > std::numeric_limits<detail::ShortIndex>::max()) {
+      detail::fail("the number of ", what, " is ", given, ", which is too large");
+    }
     if (fixed != Eigen::Dynamic && given != fixed) {
       detail::fail("the number of ", what, " is ", given, ", but the type of the Accumulator says ",
                    fixed);
     }
+  }
+
+  static void require_factor(const char* call, T factor) {
+    if (!detail::is_nan(factor) && factor > 0 && factor <= 1) return;
+    detail::fail("the factor of ", call, " is ", factor, ", but must be above 0 and at most 1");
   }
 
   void require_shape(const detail::Dataset<T>& data) const {
@@ -182,8 +208,9 @@ class Accumulator {
   /// The size that the type leaves open, where it is small enough to be kept off the heap.
   [[nodiscard]] detail::Footprint actual_footprint() const {
     constexpr Index most = detail::max_fixed_size;
-    const auto actual = detail::footprint_of<B>(static_cast<int>(std::min(predictors_, most)),
-                                                static_cast<int>(std::min(responses_, most)));
+    const auto actual =
+        detail::footprint_of<B>(static_cast<int>(std::min<Index>(predictors_, most)),
+                                static_cast<int>(std::min<Index>(responses_, most)));
     const bool small =
         actual.coefficients <= std::max<Index>(footprint.coefficients, detail::max_unfixed_size);
     return small ? actual : detail::Footprint{};
@@ -201,8 +228,9 @@ class Accumulator {
   T* pending_weights() { return pending_values_.end() - Pending::capacity; }
 
   void advance(T factor, const detail::Dataset<T>& data) {
-    detail::advance_stream(erased(), factor, data, sums_);
-    if (fades()) detail::advance_stream(twice_faded(), factor * factor, data, twice_faded_);
+    detail::advance_stream<T>(erased(), factor, data, nullptr, sums_);
+    if (fades())
+      detail::advance_stream<T>(twice_faded(), factor * factor, data, &sums_, twice_faded_);
     pending_ = {};
   }
   void flush(T factor) {
@@ -234,14 +262,28 @@ class Accumulator {
     if (weight != 1) pending_.log_weights += std::log(weight), pending_.weighted = true;
   }
 
+  void track_row(const detail::Dataset<T>& row, T factor) {
+    require_factor("track", factor);
+    require_shape(row);
+    in_workspace([&] {
+      if (!detail::check_row(erased(), row)) {
+        ++pending_.skipped;
+        return;
+      }
+      detail::track_stream(erased(), factor, row, sums_);
+      if (fades()) detail::track_stream(twice_faded(), factor * factor, row, twice_faded_);
+      pending_ = {};
+    });
+  }
+
   template <Index Size>
   using Packed = detail::Buffer<std::byte, Size, detail::Packing::alignment<T>>;
 
   detail::Holder<B> basis_;
-  Options options_;
-  Index predictors_;
-  Index responses_;
   bool calls_basis_ = false;
+  detail::ShortIndex predictors_;
+  detail::ShortIndex responses_;
+  Options options_;
   Packed<footprint.structure_bytes()> structure_;
   Packed<footprint.sums_bytes<T>()> sums_;
   Packed<footprint.sums_bytes<T>()> twice_faded_;

@@ -8,7 +8,7 @@
 #include "lsq/detail/results.hpp"
 #include "lsq/global/options.hpp"
 #include "lsq/global/stats/condition.hpp"
-#include "lsq/global/stats/predict.hpp"
+#include "lsq/global/stats/point_formula.hpp"
 #include "lsq/global/stats/summary.hpp"
 #include "lsq/global/stats/whitened.hpp"
 
@@ -22,7 +22,15 @@ struct FitAccess {
   static F with_basis(const B& basis) {
     return F(basis);
   }
-  static Bytes& bytes(auto& fit) { return fit.lent_ ? *fit.lent_ : fit.own_; }
+  static Bytes& bytes(auto& fit) {
+    fit.formula_ = {};
+    return fit.lent_ ? *fit.lent_ : fit.own_;
+  }
+  /// Once the bytes are filled, this makes `predict_at` quick.
+  template <class F>
+  static void finish(F& fit) {
+    fit.formula_ = PointFormula::of<typename F::T>(fit.packed());
+  }
   static void lend(auto& fit, std::shared_ptr<Bytes> bytes) { fit.lent_ = std::move(bytes); }
   static auto erased(const auto& object) { return object.erased(); }
 };
@@ -78,6 +86,7 @@ class Fit {
       : basis_(other.basis()) {
     const detail::Bytes& bytes = detail::FitAccess::erased(other).packed;
     own_.append({bytes.bytes(), bytes.byte_count()});
+    detail::FitAccess::finish(*this);
   }
 
   [[nodiscard]] const B& basis() const { return *basis_; }
@@ -100,12 +109,19 @@ class Fit {
   }
 
   template <Point X>
-  [[nodiscard]] Value predict_at(const X& point) const {
-    auto value = detail::shaped<detail::ColumnMajor<Scalar, 1, columns>>(1, responses());
-    detail::predict_point(erased(), detail::point_view<T>("point", detail::stored(point)),
-                          value.data());
-    return detail::each_response<Scalar, columns>(value.size(),
-                                                  [&](Index r) { return value.data()[r]; });
+  [[nodiscard]] LSQ_INLINE Value predict_at(const X& point) const {
+    using Element = detail::ElementOf<X>;
+    const auto& numbers = detail::stored(point);
+    if constexpr (columns == 1 && std::floating_point<Element>) {
+      const detail::InputView<T> x = detail::view<T>("point", numbers);
+      const Index d = x.rows * x.cols, step = x.cols == 1 ? x.row_step : x.col_step;
+      if ((x.rows == 1 || x.cols == 1) && formula_.serves(d)) [[likely]] {
+        (void)*basis_;  // fails if it was moved away
+        return static_cast<Scalar>(
+            formula_.template at<T>(packed(), static_cast<const Element*>(x.data), step, d));
+      }
+    }
+    return predicted_at(detail::point_view<T>("point", numbers));
   }
   [[nodiscard]] Value predict_at(std::initializer_list<T> point) const {
     return predict_at(std::span(point));
@@ -238,8 +254,11 @@ class Fit {
 
   explicit Fit(const B& basis) : basis_(basis) {}
 
+  [[nodiscard]] const detail::Bytes& packed() const {
+    return lent_ ? *lent_ : static_cast<const detail::Bytes&>(own_);
+  }
   [[nodiscard]] detail::FitRef<T> erased() const {
-    return {detail::BasisRef<T>(basis()), lent_ ? *lent_ : static_cast<const detail::Bytes&>(own_)};
+    return {detail::BasisRef<T>(basis()), packed()};
   }
   [[nodiscard]] detail::FitState<T> state() const { return detail::state_of(erased()); }
   [[nodiscard]] Index responses() const {
@@ -271,6 +290,13 @@ class Fit {
     return values;
   }
 
+  [[nodiscard]] LSQ_NOINLINE Value predicted_at(const detail::InputView<T>& x) const {
+    auto value = detail::shaped<detail::ColumnMajor<Scalar, 1, columns>>(1, responses());
+    detail::predict_point(erased(), x, value.data());
+    return detail::each_response<Scalar, columns>(value.size(),
+                                                  [&](Index r) { return value.data()[r]; });
+  }
+
   [[nodiscard]] Band<Values> band_at(const detail::InputView<T>& x, const detail::InputView<T>& w,
                                      double level) const {
     Values values = predicted(x);
@@ -285,6 +311,7 @@ class Fit {
   }
 
   detail::Holder<B> basis_;
+  detail::PointFormula formula_;
   /// The packed FitState, unless that lies in memory which an Accumulator has lent.
   detail::Buffer<std::byte, footprint.fit_bytes<T>(), detail::Packing::alignment<T>> own_;
   std::shared_ptr<detail::Bytes> lent_;

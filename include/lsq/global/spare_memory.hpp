@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "lsq/detail/buffer.hpp"
 
@@ -15,10 +14,13 @@ class SpareMemory {
   static constexpr int blocks = 4;
 
   SpareMemory() = default;
-  explicit SpareMemory(Index bytes) : bytes_(bytes) {
-    for (int i = 0; i < blocks && bytes > 0; ++i) blocks_.push_back(std::make_shared<Block>(bytes));
+  explicit SpareMemory(Index bytes) {
+    if (bytes == 0) return;
+    pool_ = std::make_unique<Pool>();
+    pool_->bytes = bytes;
+    for (auto& block : pool_->memory) block = std::make_shared<Block>(bytes);
   }
-  SpareMemory(const SpareMemory& other) : SpareMemory(other.bytes_) {}
+  SpareMemory(const SpareMemory& other) : SpareMemory(other.pool_ ? other.pool_->bytes : 0) {}
   SpareMemory(SpareMemory&&) noexcept = default;
   SpareMemory& operator=(const SpareMemory& other) { return *this = SpareMemory(other); }
   SpareMemory& operator=(SpareMemory&&) noexcept = default;
@@ -27,7 +29,8 @@ class SpareMemory {
   /// A block that no fit holds, or null. Of threads that copy one block at once, at most one sees
   /// itself as the only borrower.
   [[nodiscard]] std::shared_ptr<Bytes> lend() const {
-    for (const std::shared_ptr<Bytes>& block : blocks_) {
+    if (!pool_) return nullptr;
+    for (const std::shared_ptr<Bytes>& block : pool_->memory) {
       std::shared_ptr<Bytes> lent = block;
       if (lent.use_count() > 2) continue;
       return std::shared_ptr<Bytes>(
@@ -39,8 +42,12 @@ class SpareMemory {
  private:
   using Block = Buffer<std::byte, 1>;
 
-  Index bytes_ = 0;
-  std::vector<std::shared_ptr<Bytes>> blocks_;
+  struct Pool {
+    Index bytes = 0;
+    std::shared_ptr<Bytes> memory[blocks];
+  };
+
+  std::unique_ptr<Pool> pool_;
 };
 
 }  // namespace lsq::detail

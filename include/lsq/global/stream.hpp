@@ -40,8 +40,9 @@ struct StreamRef {
     return Packing::unpack<DesignStructure>(structure);
   }
 
-  /// The sums of all rows, the pending ones too.
-  [[nodiscard]] LSQ_NOINLINE RunningSums<T> all_sums(const Design<T>& design) const {
+  /// The sums of all rows, the pending ones too. See `add_faded` for the leader.
+  [[nodiscard]] LSQ_NOINLINE RunningSums<T> all_sums(const Design<T>& design,
+                                                     const RunningSums<T>* leader = nullptr) const {
     const auto kept = Packing::unpack<RunningSums<T>>(sums);
     RunningSums<T> all = kept;
     all.forget(pending.decay);
@@ -51,7 +52,7 @@ struct StreamRef {
     shape.x.cols = design.structure.predictors, shape.y.cols = design.structure.responses;
     shape.w.cols = pending.weighted || pending.decay < 1 ? 1 : 0;
     all.add_faded(design, shape.on(pending_values, pending.count, pending.capacity),
-                  pending.observations, pending.log_weights);
+                  pending.observations, pending.log_weights, leader);
     return all;
   }
 };
@@ -78,12 +79,16 @@ bool check_row(const StreamRef<T>& stream, const Dataset<T>& row) {
 }
 LSQ_ENTRY_POINT(check_row<double>);
 
-/// out ← the sums of the stream, faded by a factor, and then of the data.
+/// out ← the sums of the stream, faded by a factor, and then of the data. `leader` is null, or
+/// the packed sums of the same rows at other weights.
 template <class T>
-void advance_stream(const StreamRef<T>& stream, T factor, const Dataset<T>& data, Bytes& out) {
+void advance_stream(const StreamRef<T>& stream, T factor, const Dataset<T>& data,
+                    const Bytes* leader, Bytes& out) {
   const DesignStructure structure = stream.unpacked_structure();
   const Design<T> design{stream.basis, structure};
-  RunningSums<T> sums = stream.all_sums(design);
+  RunningSums<T> ahead;
+  if (leader != nullptr) Packing::unpack(*leader, ahead);
+  RunningSums<T> sums = stream.all_sums(design, leader != nullptr ? &ahead : nullptr);
   sums.forget(factor);
   const T before = sums.observations();
   if (data.rows() > 0) sums.add(design, data, 0, data.rows());
@@ -136,7 +141,6 @@ void solve_stream(const StreamRef<T>& stream, bool faded, Bytes& fit) {
   }
   Packing::pack(state, fit);
 }
-LSQ_ENTRY_POINT(solve_stream<double>);
 
 /// Fading a row does not make it noisier, so with A = Σλᵃw·xxᵀ the covariance of θ is
 /// σ²·A⁻¹(Σλ²ᵃw·xxᵀ)A⁻¹. This writes the middle into the fit, from the stream that fades by λ².
@@ -149,6 +153,5 @@ void add_faded_variance(const StreamRef<T>& twice_faded, Bytes& fit) {
       influence_matrix(sums.gram, state.factor.template unpacked<DoubleDouble<T>>());
   std::copy(middle.begin(), middle.end(), state.influence.begin());
 }
-LSQ_ENTRY_POINT(add_faded_variance<double>);
 
 }  // namespace lsq::detail

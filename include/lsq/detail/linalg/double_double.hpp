@@ -118,6 +118,22 @@ struct DoubleDouble {
   }
 };
 
+/// sum + error += a·b, with an error of ε²·sum. The sum must start at an offset well above all
+/// partial sums, so that each step changes it by an amount that is known exactly.
+template <class P>
+LSQ_INLINE void add_product(P& sum, P& error, const P& a, const P& b) {
+  if constexpr (P::fuses) {
+    const P next = fused(a, b, sum);
+    error += fused(a, b, sum - next);
+    sum = next;
+  } else {
+    const DoubleDouble<P> product = DoubleDouble<P>::two_product(a, b);
+    const DoubleDouble<P> next = DoubleDouble<P>::fast_two_sum(sum, product.hi);
+    error += next.lo + product.lo;
+    sum = next.hi;
+  }
+}
+
 template <std::floating_point T>
 T mul_add(T a, T b, T c) {
   return a * b + c;

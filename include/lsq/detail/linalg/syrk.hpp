@@ -162,16 +162,7 @@ struct SyrkLoop {
       for (int e = 0; e < count; ++e) {
         const P x = P::load(a + e % group * stride + row),
                 y = P::load(b + e / group * stride + row);
-        if constexpr (P::fuses) {
-          const P next = fused(x, y, total[e]);
-          error[e] += fused(x, y, total[e] - next);
-          total[e] = next;
-        } else {
-          const DoubleDouble<P> product = DoubleDouble<P>::two_product(x, y);
-          const DoubleDouble<P> next = DoubleDouble<P>::fast_two_sum(total[e], product.hi);
-          error[e] += next.lo + product.lo;
-          total[e] = next.hi;
-        }
+        add_product(total[e], error[e], x, y);
       }
     }
     LSQ_UNROLL

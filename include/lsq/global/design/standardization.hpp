@@ -26,6 +26,11 @@ struct Standardization {
   Scratch<AffineMap<T>> maps;
   T root_unit = 1;  ///< a power of two that multiplies the root of each weight
 
+  bool operator==(const Standardization& other) const {
+    return root_unit == other.root_unit &&
+           std::equal(maps.begin(), maps.end(), other.maps.begin(), other.maps.end());
+  }
+
   void for_each_field(auto& visit) { visit(maps, root_unit); }
 };
 

@@ -38,6 +38,14 @@ struct Variable {
   ShortIndex last = -1;
 };
 
+/// Room for the tables of a structure of degree 1.
+template <std::size_t Predictors>
+struct LinearStructureRoom {
+  alignas(Variable) std::byte variables[(Predictors + 1) * sizeof(Variable)];
+  alignas(MonomialFactor) std::byte factors[(Predictors + 1) * sizeof(MonomialFactor)];
+  ShortIndex start[Predictors + 3];
+};
+
 /// Variables are numbered: predictors, columns that are no monomials, responses.
 struct DesignStructure {
   Index predictors = 0;
@@ -78,6 +86,23 @@ struct DesignStructure {
     if (degree > max_fit_degree) {
       fail("a polynomial fit has degree ", degree, ", but the limit is ", max_fit_degree,
            ". Use chebyshev() or bspline().");
+    }
+  }
+
+  /// Makes an empty structure that of `linear()` if it `has_ones`, or else of `identity()`, for one
+  /// response. It refers to the room.
+  template <std::size_t Most>
+  void make_linear(Index d, bool has_ones, LinearStructureRoom<Most>& room) {
+    unit_sum = has_ones ? 1 : 0, implicit_intercept = 1 - unit_sum, spans_ones = has_ones;
+    predictors = predictors_used_ = d, coefficients = d + unit_sum, responses = 1;
+    variables.borrow(reinterpret_cast<Variable*>(room.variables), d + 1);
+    factors.borrow(reinterpret_cast<MonomialFactor*>(room.factors), d + 1);
+    start.borrow(room.start, d + 3);
+    start[0] = start[1] = 0;
+    for (ShortIndex v = 0; v <= d; ++v) {
+      variables[v] = {-1, 1, false, v, v};
+      factors[v] = {v + 1, v, 1, 0};
+      start[v + 2] = v + 1;
     }
   }
 

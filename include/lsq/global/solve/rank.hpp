@@ -25,7 +25,26 @@ LSQ_NOINLINE T absolute_sum(const Scratch<N>& weights, const T* sizes) {
   return total;
 }
 
-/// ν, for columns with these norms. For a power a of u, ‖x·∂z/∂x‖ is about a·‖x·scale·lower‖.
+/// ν of column j, for columns with these norms. For a power a of u, ‖x·∂z/∂x‖ is about
+/// a·‖x·scale·lower‖.
+template <class T>
+T noise_floor_of(const DesignStructure& structure, const Standardization<T>& standardization,
+                 Index j, const T* norms, const T* sensitivity) {
+  T noise = structure.start[j] == structure.start[j + 1] ? norms[j] : 0;
+  for (Index f = structure.start[j]; f < structure.start[j + 1]; ++f) {
+    const MonomialFactor& factor = structure.factors[f];
+    const AffineMap<T>& map = standardization.maps[factor.variable];
+    const T reach = std::abs(map.centre) * map.scale + (map.chebyshev && factor.power > 1 ? 1 : 0);
+    noise += static_cast<T>(factor.power) * (reach * norms[factor.lower] + norms[j]);
+    const Index source = structure.variables[factor.variable].source;
+    if (source < 0) continue;
+    noise +=
+        sensitivity[source + structure.implicit_intercept] * standardization.root_unit * map.scale;
+  }
+  return noise;
+}
+
+/// ν of all columns.
 template <class N, class T>
 Scratch<T> noise_floors(const DesignStructure& structure, const NormalEquations<N>& sums,
                         const T* norms) {
@@ -34,18 +53,9 @@ Scratch<T> noise_floors(const DesignStructure& structure, const NormalEquations<
   const T one_row =
       structure.band > 0 ? norms[0] / std::sqrt(std::max(T(1), sums.observations)) : 0;
   for (Index j = 0; j < structure.columns(); ++j) {
-    noise_floor[j] = structure.start[j] == structure.start[j + 1] ? norms[j] + one_row : 0;
-    for (Index f = structure.start[j]; f < structure.start[j + 1]; ++f) {
-      const MonomialFactor& factor = structure.factors[f];
-      const AffineMap<T>& map = sums.standardization.maps[factor.variable];
-      const T reach =
-          std::abs(map.centre) * map.scale + (map.chebyshev && factor.power > 1 ? 1 : 0);
-      noise_floor[j] += static_cast<T>(factor.power) * (reach * norms[factor.lower] + norms[j]);
-      const Index source = structure.variables[factor.variable].source;
-      if (source < 0) continue;
-      noise_floor[j] += sums.sensitivity[source + structure.implicit_intercept] *
-                        sums.standardization.root_unit * map.scale;
-    }
+    noise_floor[j] =
+        noise_floor_of(structure, sums.standardization, j, norms, sums.sensitivity.data()) +
+        (structure.start[j] == structure.start[j + 1] ? one_row : 0);
   }
   return noise_floor;
 }

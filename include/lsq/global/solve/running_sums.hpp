@@ -21,6 +21,7 @@ class RunningSums {
   [[nodiscard]] T observations() const { return sums_.observations; }
   [[nodiscard]] T skipped() const { return skipped_; }
   void count_skipped(T rows) { skipped_ += rows; }
+  [[nodiscard]] const Sums& sums() const { return sums_; }
   [[nodiscard]] Sums release() && { return std::move(sums_); }
 
   /// Takes in the rows first … end − 1.
@@ -31,10 +32,17 @@ class RunningSums {
                                [&](Worker& worker) { merge(design.structure, worker.sums()); });
   }
 
-  /// Takes in rows that have faded, and so count as `observations` with this Σ ln w.
-  void add_faded(const Design<T>& design, const Dataset<T>& data, T observations, T log_weights) {
+  /// Takes in a few checked rows that have faded, and so count as `observations` with this Σ ln w.
+  /// A `leader` has taken the same rows at other weights, and its standardization is followed.
+  void add_faded(const Design<T>& design, const Dataset<T>& data, T observations, T log_weights,
+                 const RunningSums* leader) {
     observations += sums_.observations, log_weights += sums_.log_weights;
-    add(design, data, 0, data.rows());
+    if (leader != nullptr) {
+      stats_ = leader->stats_;
+      move_to(design.structure, leader->sums_.standardization);
+    }
+    Summer summer(design, data, design.structure.evaluates() ? Checks::all : Checks::none);
+    summer.add(0, data.rows(), leader == nullptr, *this);
     sums_.observations = observations, sums_.log_weights = log_weights;
   }
 
@@ -63,6 +71,23 @@ class RunningSums {
     scal(sums_.sensitivity.data(), std::sqrt(factor), sums_.sensitivity.size());
   }
 
+  /// Multiplies the count of rows and their residual sums of squares, which are given, and leaves
+  /// the coefficients as they are.
+  void fade_residuals(T factor, const Scratch<DoubleDouble<T>>& rss) {
+    for (Index r = 0; r < rss.size(); ++r) sums_.squares[r] -= rss[r] * DoubleDouble<T>(1 - factor);
+    sums_.observations *= factor;
+    sums_.log_weights *= factor;
+    scal(sums_.sensitivity.data(), std::sqrt(factor), sums_.sensitivity.size());
+  }
+
+  /// Subtracts a multiple of products of the same standardization.
+  void take_out(Sums products, T multiple) {
+    products.multiply_products(-multiple);
+    products.observations = products.log_weights = 0;
+    products.sensitivity.assign_zeros(products.columns());
+    sums_.add(products);
+  }
+
   /// Whether the rows were summed under this basis. Bases of one type may differ, as in their
   /// knots.
   [[nodiscard]] bool has_basis(const Design<T>& design) const {
@@ -80,6 +105,7 @@ class RunningSums {
   void for_each_field(auto& visit) { visit(stats_, sums_, fingerprint_, skipped_); }
 
  private:
+  class Summer;
   class Worker;
 
   /// A row of x, and after it the columns that the basis gives there.
@@ -92,7 +118,11 @@ class RunningSums {
 
   /// Moves the sums to a standardization that suits `stats_`, which know of rows that are to come.
   void follow_data(const DesignStructure& structure) {
-    const Standardization<T> target = adapted(structure, stats_, sums_.standardization);
+    move_to(structure, adapted(structure, stats_, sums_.standardization));
+  }
+
+  void move_to(const DesignStructure& structure, const Standardization<T>& target) {
+    if (sums_.observations > 0 && target == sums_.standardization) return;
     if (sums_.observations > 0) return sums_.move_to(structure, target);
     sums_.standardization = target;
     sums_.clear(structure);
@@ -102,6 +132,48 @@ class RunningSums {
   Sums sums_;
   Scratch<T> fingerprint_;  ///< of one row, if the basis is called
   T skipped_ = 0;           ///< rows with a NaN
+};
+
+/// Adds rows to running sums, a block at a time.
+template <class T>
+class RunningSums<T>::Summer {
+ public:
+  Summer(const Design<T>& design, const Dataset<T>& data, Checks checks)
+      : design_(design),
+        block_(
+            design, data, checks,
+            design.block_rows(data.rows(), design.structure.band > 0 ? Stored::nothing
+                                                                     : Stored::extended_columns)) {
+    if (design.structure.band == 0) dense_.emplace(design.structure, block_.stride());
+  }
+
+  /// The standardization stays as it is unless it `adapts`.
+  LSQ_NOINLINE void add(Index position, Index end, bool adapts, RunningSums& to) {
+    const DesignStructure& structure = design_.structure;
+    Sums& sums = to.sums_;
+    while (block_.next(position, end)) {
+      if (to.fingerprint_.empty() && structure.evaluates()) to.fingerprint_ = fingerprint();
+      if (adapts) {
+        to.stats_.add(structure, block_);
+        to.follow_data(structure);
+      }
+      dense_ ? dense_->add(block_, sums) : add_band(structure, block_, {}, sums);
+      probe_sensitivity(design_, block_, static_cast<T>(block_.rows()), sums);
+      sums.observations += static_cast<T>(block_.rows());
+      sums.log_weights += block_.weight_summary().log_sum;
+    }
+  }
+
+ private:
+  [[nodiscard]] Scratch<T> fingerprint() const {
+    Scratch<T> row(design_.structure.predictors);
+    for (Index v = 0; v < row.size(); ++v) row[v] = block_.values()[v][block_.rows() / 2];
+    return fingerprint_of(design_, std::move(row));
+  }
+
+  const Design<T>& design_;
+  BlockReader<T> block_;
+  std::optional<ExtendedDenseSummer<T>> dense_;
 };
 
 /// Sums one chunk of rows at a time.
@@ -114,44 +186,19 @@ class RunningSums<T>::Worker {
     Standardization<T> standardization;  ///< to start from, so that merging seldom has to move sums
   };
 
-  explicit Worker(const Job& job)
-      : job_(job),
-        structure_(job.design.structure),
-        block_(job.design, job.data, Checks::all,
-               job.design.block_rows(job.data.rows(), structure_.band > 0
-                                                          ? Stored::nothing
-                                                          : Stored::extended_columns)) {
-    if (structure_.band == 0) dense_.emplace(structure_, block_.stride());
-  }
+  explicit Worker(const Job& job) : job_(job), summer_(job.design, job.data, Checks::all) {}
 
   void sum(Index position, Index end) {
-    Sums& sums = chunk_.sums_;
-    chunk_.stats_.root_weight = sums.observations = 0;
-    sums.standardization = job_.standardization;
-    while (block_.next(position, end)) {
-      if (chunk_.fingerprint_.empty() && structure_.evaluates()) take_fingerprint();
-      chunk_.stats_.add(structure_, block_);
-      chunk_.follow_data(structure_);
-      dense_ ? dense_->add(block_, sums) : add_band(structure_, block_, {}, sums);
-      probe_sensitivity(job_.design, block_, static_cast<T>(block_.rows()), sums);
-      sums.observations += static_cast<T>(block_.rows());
-      sums.log_weights += block_.weight_summary().log_sum;
-    }
+    chunk_.stats_.root_weight = chunk_.sums_.observations = 0;
+    chunk_.sums_.standardization = job_.standardization;
+    summer_.add(position, end, true, chunk_);
   }
 
   [[nodiscard]] RunningSums& sums() { return chunk_; }
 
  private:
-  void take_fingerprint() {
-    Scratch<T> row(structure_.predictors);
-    for (Index v = 0; v < row.size(); ++v) row[v] = block_.values()[v][block_.rows() / 2];
-    chunk_.fingerprint_ = fingerprint_of(job_.design, std::move(row));
-  }
-
   const Job& job_;
-  const DesignStructure& structure_;
-  BlockReader<T> block_;
-  std::optional<ExtendedDenseSummer<T>> dense_;
+  Summer summer_;
   RunningSums chunk_;
 };
 

@@ -97,10 +97,70 @@ LSQ_NOINLINE void subtract_fit(const BasisRef<T>& basis, const FittedFunction<T>
   }
 }
 
+/// Z·β for columns of degree 1, straight from the caller's memory. It takes a few columns at a time
+/// over a long run of rows, as a prefetcher follows only so many streams.
+struct PlaneLoop {
+  static constexpr int group = 4;
+
+  template <class P, class T>
+  LSQ_INLINE static void run(const FittedFunction<T>& fit, const InputView<T>& x, const T* beta,
+                             Index step, T* out) {
+    constexpr Index run_rows = 2048;  // of results, which stay in the first-level cache
+    const Index m = fit.structure.columns();
+    for (Index first = 0; first < x.rows; first += run_rows) {
+      const Index end = std::min(x.rows, first + run_rows);
+      for (Index j = 1; j < m; j += group) {
+        const T* columns[group];
+        AffineMap<T> maps[group];
+        T factors[group];
+        LSQ_UNROLL
+        for (int t = 0; t < group; ++t) {
+          const Index v = fit.structure.factors[std::min(j + t, m - 1) - 1].variable;
+          columns[t] = j + t < m ? x.column(v) : nullptr;
+          maps[t] = fit.standardization.maps[v];
+          factors[t] = j + t < m ? beta[(j + t) * step] : 0;
+        }
+        const T* start = j == 1 ? beta : nullptr;
+        const Index rest = add<P>(columns, maps, factors, start, first, end, out);
+        add<Pack<T, 1>>(columns, maps, factors, start, rest, end, out);
+      }
+    }
+  }
+
+  /// Adds the columns that are not null to *start, or without one to `out`. Returns the first row
+  /// that is left over.
+  template <class P, class T>
+  LSQ_INLINE static Index add(const T* const* columns, const AffineMap<T>* maps, const T* factors,
+                              const T* start, Index row, Index end, T* out) {
+    for (; row + P::size <= end; row += P::size) {
+      P value = start != nullptr ? P(*start) : P::load(out + row);
+      LSQ_UNROLL
+      for (int t = 0; t < group; ++t) {
+        if (columns[t] == nullptr) break;
+        const P u = fp_barrier(P::load(columns[t] + row) - maps[t].centre) * maps[t].scale;
+        value = mul_add(u, P(factors[t]), value);
+      }
+      value.store(out + row);
+    }
+    return row;
+  }
+};
+
 template <class T, class Scalar>
 void predict_rows(const FitRef<T>& fit, const InputView<T>& x, Scalar* out) {
   with_workspace<usual_workspace<T>>(Heap::allowed, [&] {
     const FittedFunction<T> function = fit.function();
+    const DesignStructure& structure = function.structure;
+    if constexpr (std::same_as<T, Scalar>) {
+      if (structure.degree == 1 && structure.shows_all_predictors() && !function.has_aliased() &&
+          x.cols == structure.predictors && x.column(0) != nullptr) {
+        const RowMatrix<T> beta = in_response_units(function, T(1), true);
+        for (Index r = 0; r < beta.cols(); ++r) {
+          vectorised<PlaneLoop, T>(function, x, &beta(0, r), beta.cols(), out + r * x.rows);
+        }
+        return;
+      }
+    }
     subtract_fit(fit.basis, function, {x}, in_response_units(function, T(-1), true), out);
   });
 }

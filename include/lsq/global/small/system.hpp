@@ -1,0 +1,284 @@
+// A small least-squares system: the normal equations in plain precision, and one step of iterative
+// refinement whose residuals and gradient are exact. The size of that step bounds the error.
+#pragma once
+
+#include "lsq/detail/scaling.hpp"
+
+#if defined(LSQ_GNU_EXTENSIONS) && !defined(__clang__)
+#define LSQ_UNROLL_SMALL _Pragma("GCC unroll 4")
+#else
+#define LSQ_UNROLL_SMALL
+#endif
+
+namespace lsq::detail {
+
+/// The most coefficients of a small system.
+inline constexpr Index max_small_size = 16;
+
+/// Room for a number for each of its columns, in whole packs.
+inline constexpr Index small_stride = max_small_size + max_lanes;
+
+/// Of a column. The rounding errors of products that are much smaller would underflow.
+inline constexpr double least_small_square = 1e-100;
+
+using SmallRow = double[small_stride];
+using SmallSquare = SmallRow[max_small_size + 2];
+
+/// Products of earlier rows in extended precision: both halves of the matrix, padded with zeros.
+struct EarlierSums {
+  SmallSquare high;
+  SmallSquare low;
+  double decay;  ///< by which they are to be multiplied
+};
+
+/// The columns are Z, then y, then the ones if Z lacks them. All are weighted and of a size near 1.
+struct SmallSystem {
+  Index size;     ///< p, of Z
+  Index columns;  ///< in all
+  Index rows;     ///< a multiple of max_lanes, padded with zeros
+  const double* column[max_small_size + 2];
+  Index low_offset;   ///< from an entry to its low part, or 0 if the entries are exact
+  double* residuals;  ///< room for 2·rows numbers
+  const EarlierSums* earlier;
+};
+
+struct SmallSolution {
+  SmallSquare gram;     ///< [i][j] for i ≤ j
+  SmallSquare lower;    ///< L of ZᵀZ = L·D·Lᵀ. Rows for y and the ones may follow
+  SmallSquare inverse;  ///< L⁻¹
+  SmallRow inverse_pivot;
+  SmallRow norms;
+  SmallRow beta;  ///< y ≈ Z·(beta + correction)
+  SmallRow correction;
+  double rss;
+  double condition;  ///< the trace of (ZᵀZ)⁻¹ for unit columns, which bounds its norm
+  double error;      ///< of β, in units of the columns' norms
+};
+
+/// out[i] ← the sum of the lanes of packs[i].
+template <class P>
+LSQ_INLINE void sum_lanes(const P (&packs)[max_lanes], double* out) {
+  LSQ_UNROLL
+  for (int i = 0; i < max_lanes; i += P::size) sum_each(packs + i).store(out + i);
+}
+
+/// The products of all columns with each other, in tiles of 2×4.
+struct SmallGramLoop {
+  template <class P>
+  LSQ_INLINE static void run(const SmallSystem& system, SmallSquare& gram) {
+    const Index last = system.columns - 1, rows = system.rows;
+    for (Index i = 0; i <= last; i += 2) {
+      const double *a = system.column[i], *b = system.column[std::min(i + 1, last)];
+      for (Index j = i; j <= last; j += 4) {
+        const double* with[4];
+        P sums[max_lanes];
+        LSQ_UNROLL
+        for (int t = 0; t < 4; ++t) {
+          with[t] = system.column[std::min(j + t, last)];
+          sums[t] = sums[t + 4] = 0.0;
+        }
+        for (Index row = 0; row < rows; row += P::size) {
+          const P first = P::load(a + row), second = P::load(b + row);
+          LSQ_UNROLL
+          for (int t = 0; t < 4; ++t) {
+            const P other = P::load(with[t] + row);
+            sums[t] = mul_add(first, other, sums[t]);
+            sums[t + 4] = mul_add(second, other, sums[t + 4]);
+          }
+        }
+        double tile[max_lanes];
+        sum_lanes(sums, tile);
+        std::memcpy(gram[i] + j, tile, sizeof tile / 2);
+        std::memcpy(gram[i + 1] + j, tile + 4, sizeof tile / 2);
+      }
+    }
+  }
+};
+
+inline void small_gram(const SmallSystem& system, SmallSquare& gram) {
+  vectorised<SmallGramLoop, double>(system, gram);
+  if (system.earlier == nullptr) return;
+  for (Index i = 0; i < system.columns; ++i) {
+    for (Index j = i; j < system.columns; ++j) {
+      gram[i][j] += system.earlier->decay * system.earlier->high[i][j];
+    }
+  }
+}
+
+/// gradient ← Zᵀ(y − Z·β), rounded once. Returns ‖y − Z·β‖².
+struct SmallGradientLoop {
+  template <class P>
+  LSQ_INLINE static double run(const SmallSystem& system, const SmallSolution& solution,
+                               double bound, double* gradient) {
+    const Index p = system.size, rows = system.rows, low = system.low_offset;
+    double *r = system.residuals, *r_low = r + rows;
+    const P offset = 4 * bound;
+    P squares = 0.0;
+    for (Index i = 0; i < rows; i += P::size) {
+      auto total = DoubleDouble<P>::fast_two_sum(offset, P::load(system.column[p] + i));
+      if (low != 0) total.lo += P::load(system.column[p] + low + i);
+      for (Index j = 0; j < p; ++j) {
+        const P factor = -solution.beta[j];
+        add_product(total.hi, total.lo, P::load(system.column[j] + i), factor);
+        if (low != 0) total.lo += P::load(system.column[j] + low + i) * factor;
+      }
+      const auto residual = DoubleDouble<P>::two_sum(fp_barrier(total.hi - offset), total.lo);
+      residual.hi.store(r + i);
+      residual.lo.store(r_low + i);
+      squares = mul_add(residual.hi, residual.hi, squares);
+    }
+
+    double errors[small_stride];
+    for (Index j = 0; j < p; j += 4) {
+      const double* z[4];
+      P offsets[4], sums[max_lanes];  // four sums, and their errors
+      LSQ_UNROLL
+      for (int t = 0; t < 4; ++t) {
+        const Index c = std::min(j + t, p - 1);
+        z[t] = system.column[c];
+        sums[t] = offsets[t] = 4 * bound * solution.norms[c];
+        sums[t + 4] = 0.0;
+      }
+      for (Index i = 0; i < rows; i += P::size) {
+        const P residual = P::load(r + i), rest = P::load(r_low + i);
+        LSQ_UNROLL
+        for (int t = 0; t < 4; ++t) {
+          const P entry = P::load(z[t] + i);
+          P error = entry * rest;
+          if (low != 0) error += P::load(z[t] + low + i) * residual;
+          add_product(sums[t], error, entry, residual);
+          sums[t + 4] += error;
+        }
+      }
+      LSQ_UNROLL
+      for (int t = 0; t < 4; ++t) {  // multiples of the offset's last bit, which add exactly
+        sums[t] = fp_barrier(sums[t] - offsets[t]);
+      }
+      double tile[max_lanes];
+      sum_lanes(sums, tile);
+      std::memcpy(gradient + j, tile, sizeof tile / 2);
+      std::memcpy(errors + j, tile + 4, sizeof tile / 2);
+    }
+    const double rss = sum(squares);
+    if (system.earlier != nullptr) {
+      return rss + add_earlier<P>(*system.earlier, solution.beta, p, gradient, errors);
+    }
+    for (Index j = 0; j < p; ++j) gradient[j] += errors[j];
+    return rss;
+  }
+
+  /// With v = (−β, 1) and their products A, earlier rows have the gradient A·v and the rss vᵀA·v.
+  template <class P>
+  LSQ_INLINE static double add_earlier(const EarlierSums& earlier, const double* beta, Index p,
+                                       double* gradient, const double* errors) {
+    using E = DoubleDouble<P>;
+    SmallRow high{}, low{};
+    for (Index i = 0; i <= p; i += P::size) {
+      E image(P::load(earlier.high[p] + i), P::load(earlier.low[p] + i));
+      for (Index j = 0; j < p; ++j) {
+        image -= E(P::load(earlier.high[j] + i), P::load(earlier.low[j] + i)) * E(P(beta[j]));
+      }
+      image *= E(P(earlier.decay));
+      image.hi.store(high + i);
+      image.lo.store(low + i);
+    }
+    E rss{P(high[p]), P(low[p])};
+    for (Index j = 0; j < p; ++j) {
+      rss -= E(P(high[j]), P(low[j])) * E(P(beta[j]));
+      gradient[j] = fp_barrier(gradient[j] + high[j]) + fp_barrier(errors[j] + low[j]);
+    }
+    rss.hi.store(high);
+    return high[0];
+  }
+};
+
+/// The steps between the two passes, unrolled if `Size` is not 0.
+template <int Size>
+struct SmallSteps {
+  /// Factors ZᵀZ and solves for β. Returns false if a pivot shows a condition above the limit.
+  static bool factor(const SmallSystem& system, double most_condition, SmallSolution& s) {
+    const Index p = Size > 0 ? Size : system.size;
+    double condition = 0;
+    LSQ_UNROLL_SMALL
+    for (Index i = 0; i < p; ++i) {
+      const double square = s.gram[i][i], pivot = eliminate(s, i, i);
+      if (pivot * most_condition <= square || square < least_small_square) return false;
+      s.inverse_pivot[i] = 1 / pivot;
+      s.norms[i] = std::sqrt(std::abs(square));
+      double row = square;
+      LSQ_UNROLL_SMALL
+      for (Index j = 0; j < i; ++j) {
+        double entry = -s.lower[i][j];
+        for (Index k = j + 1; k < i; ++k) entry -= s.lower[i][k] * s.inverse[k][j];
+        s.inverse[i][j] = entry;
+        row += entry * entry * s.gram[j][j];
+      }
+      condition += row * s.inverse_pivot[i];
+      s.correction[i] = s.gram[i][p];
+    }
+    s.condition = condition;
+    solve(p, s, s.correction, s.beta);
+    return condition <= most_condition && s.gram[p][p] >= least_small_square;
+  }
+
+  /// Makes row i of L, over the first `count` columns. Returns the pivot that remains.
+  LSQ_INLINE static double eliminate(SmallSolution& s, Index i, Index count) {
+    double scaled_row[max_small_size], pivot = s.gram[i][i];
+    LSQ_UNROLL_SMALL
+    for (Index j = 0; j < count; ++j) {
+      double entry = s.gram[j][i];
+      for (Index k = 0; k < j; ++k) entry -= scaled_row[k] * s.lower[j][k];
+      scaled_row[j] = entry;
+      s.lower[i][j] = entry * s.inverse_pivot[j];
+      pivot -= entry * s.lower[i][j];
+    }
+    return pivot;
+  }
+
+  /// x ← L⁻ᵀD⁻¹L⁻¹b.
+  LSQ_INLINE static void solve(Index p, const SmallSolution& s, const double* b, double* x) {
+    double half[max_small_size];
+    LSQ_UNROLL_SMALL
+    for (Index i = 0; i < p; ++i) {
+      double entry = b[i];
+      for (Index j = 0; j < i; ++j) entry += s.inverse[i][j] * b[j];
+      half[i] = entry * s.inverse_pivot[i];
+    }
+    LSQ_UNROLL_SMALL
+    for (Index j = 0; j < p; ++j) {
+      double entry = half[j];
+      for (Index i = j + 1; i < p; ++i) entry += s.inverse[i][j] * half[i];
+      x[j] = entry;
+    }
+  }
+
+  static bool run(const SmallSystem& system, double most_condition, SmallSolution& s) {
+    constexpr double roundings = 32 * epsilon<double>;  // of the sums and the solve together
+    const Index p = Size > 0 ? Size : system.size;
+    if (!factor(system, most_condition, s)) return false;
+
+    double bound = std::sqrt(std::abs(s.gram[p][p])), step = 0;  // on ‖y‖ + Σ‖zⱼ·βⱼ‖
+    for (Index j = 0; j < p; ++j) bound += std::abs(s.beta[j]) * s.norms[j];
+    SmallRow gradient;
+    s.rss = vectorised<SmallGradientLoop, double>(system, std::as_const(s), bound, gradient);
+    solve(p, s, gradient, s.correction);
+    for (Index j = 0; j < p; ++j) {
+      s.rss -= s.correction[j] * gradient[j];
+      step += std::abs(s.correction[j]) * s.norms[j];
+    }
+    s.error = roundings * s.condition * (step + roundings * bound);
+    return is_finite(s.error + s.condition);
+  }
+};
+
+/// Returns false if the condition is above the limit, or a value is not finite.
+LSQ_NOINLINE inline bool solve_small(const SmallSystem& system, double most_condition,
+                                     SmallSolution& solution) {
+  small_gram(system, solution.gram);
+  if (system.size == 2) return SmallSteps<2>::run(system, most_condition, solution);
+  if (system.size == 3) return SmallSteps<3>::run(system, most_condition, solution);
+  if (system.size == 4) return SmallSteps<4>::run(system, most_condition, solution);
+  return SmallSteps<0>::run(system, most_condition, solution);
+}
+
+}  // namespace lsq::detail
