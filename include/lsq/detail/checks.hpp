@@ -30,6 +30,10 @@ inline void require_interval(const char* what, long double lo, long double hi) {
   fail(what, " is [", lo, ", ", hi, "], but must be finite, with lo < hi");
 }
 
+inline void require_one_response(const char* call, Index responses) {
+  if (responses != 1) fail(call, " needs a fit of one response, not ", responses);
+}
+
 /// Checks one value of the data. Returns false for a NaN that is to be skipped.
 template <class T>
 bool check_value(const char* name, Index row, T value, bool skip_missing) {

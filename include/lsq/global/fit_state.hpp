@@ -57,7 +57,9 @@ struct FitState : FittedFunction<T> {
   Scratch<T> restriction;
   Scratch<Robustness<T>> robustness;  ///< of each response, with a loss
   Scratch<T> chosen_factor;           ///< of the penalty, if one was chosen
-  T parameters = 0;                   ///< the rank, or with a penalty the trace of the hat matrix
+  /// From `with_covariance`: V, p×p, and then its middle, m×m, unless rounding has lost that.
+  Scratch<T> given_covariance;
+  T parameters = 0;  ///< the rank, or with a penalty the trace of the hat matrix
   T observations = 0;
   T log_weights = 0;
   T total_weight = 0;  ///< standardized
@@ -83,7 +85,8 @@ struct FitState : FittedFunction<T> {
   void for_each_field(auto& visit) {
     FittedFunction<T>::for_each_field(visit);
     visit(coefficients, squares, factor, back, influence, slack, parameters, observations,
-          log_weights, total_weight, skipped, flags, restriction, robustness, chosen_factor);
+          log_weights, total_weight, skipped, flags, restriction, robustness, chosen_factor,
+          given_covariance);
   }
 };
 

@@ -1,7 +1,7 @@
 // The calls that take the rows of a fit again, as it keeps none.
 #pragma once
 
-#include "lsq/global/fit.hpp"
+#include "lsq/global/inference.hpp"
 #include "lsq/global/stats/influence.hpp"
 
 namespace lsq {
@@ -46,38 +46,6 @@ requires(sizeof...(W) <= 1)
                                  part(0), part(1), part(2)};
       },
       x, y, w...);
-}
-
-namespace detail {
-
-template <class F, class... Inputs>
-Matrix<typename F::Scalar> robust_covariance_on(const F& fit, Robust kind, Index response,
-                                                const Inputs&... inputs) {
-  const auto covariance = with_rows(
-      fit,
-      [&](const auto& erased, const auto& data) {
-        return robust_covariance_of(erased, data, kind, response);
-      },
-      inputs...);
-  return converted<Matrix<typename F::Scalar>>(covariance.data(), covariance.cols(),
-                                               covariance.cols());
-}
-
-}  // namespace detail
-
-/// The covariance of θ where the variance differs between rows in a way that is not known.
-template <GlobalFit F, Data X, Data Y>
-[[nodiscard]] Matrix<typename F::Scalar> robust_covariance(const F& fit, const X& x, const Y& y,
-                                                           Robust kind = Robust::hc3,
-                                                           Index response = 0) {
-  return detail::robust_covariance_on(fit, kind, response, x, y);
-}
-
-template <GlobalFit F, Data X, Data Y, Data W>
-[[nodiscard]] Matrix<typename F::Scalar> robust_covariance(const F& fit, const X& x, const Y& y,
-                                                           const W& w, Robust kind = Robust::hc3,
-                                                           Index response = 0) {
-  return detail::robust_covariance_on(fit, kind, response, x, y, w);
 }
 
 }  // namespace lsq

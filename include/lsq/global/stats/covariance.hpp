@@ -42,8 +42,41 @@ RowMatrix<T> sandwich(const Inference<T>& inference, const RowMatrix<T>& left,
 }
 
 template <class T>
+RowMatrix<T> covariance_from(const FitState<T>& fit, const RowMatrix<T>& middle, Index response) {
+  const RowMatrix<T> k = inverse_root(fit);
+  return sandwich(Inference<T>(fit, response), product(k, middle), k);
+}
+
+/// The given covariance V, or its middle.
+template <class T>
+LSQ_COLD RowMatrix<T> given_matrix(const FitState<T>& fit, bool middle) {
+  const Index p = fit.structure.coefficients, size = middle ? fit.structure.columns() : p;
+  if (middle && fit.given_covariance.size() == p * p) {
+    fail(
+        "V has too few digits for this, as x lies far from zero. Pass the result of "
+        "robust_covariance "
+        "itself to with_covariance, or subtract an origin from x.");
+  }
+  RowMatrix<T> matrix(size, size);
+  std::copy_n(&fit.given_covariance[middle ? p * p : 0], matrix.size(), matrix.data());
+  return matrix;
+}
+
+/// The middle M of the covariance K·M·Kᵀ.
+template <class T>
+RowMatrix<T> whitened_covariance(const FitState<T>& fit, Index response) {
+  if (!fit.given_covariance.empty()) return given_matrix(fit, true);
+  const Index m = fit.structure.columns();
+  RowMatrix<T> variance(m, m);
+  for (Index j = 0; j < m; ++j)
+    variance(j, j) = std::pow(Inference<T>(fit, response).noise(), T(2));
+  return shrunk(fit, variance);
+}
+
+template <class T>
 RowMatrix<T> covariance_of(const FitState<T>& fit, Index response) {
   const Inference<T> inference(fit, response);
+  if (!fit.given_covariance.empty()) return given_matrix(fit, false);
   RowMatrix<T> k = inverse_root(fit);
   scal(k.data(), inference.noise(), k.size());
   return sandwich(inference, shrunk(fit, k), k);
@@ -54,8 +87,12 @@ LSQ_ENTRY_POINT(covariance_of<double>);
 template <class T>
 Scratch<T> standard_errors_of(const FitState<T>& fit) {
   const Index p = fit.structure.coefficients, responses = fit.structure.responses;
-  const RowMatrix<T> k = inverse_root(fit), left = shrunk(fit, k);
   Scratch<T> errors(p * responses);
+  if (!fit.given_covariance.empty()) {
+    for (Index j = 0; j < p; ++j) errors[j] = std::sqrt(fit.given_covariance[j * p + j]);
+    return errors;
+  }
+  const RowMatrix<T> k = inverse_root(fit), left = shrunk(fit, k);
   for (Index j = 0; j < p; ++j) {
     const T norm = std::sqrt(std::max(T(0), dot(left.row(j), k.row(j), k.cols())));
     for (Index r = 0; r < responses; ++r) {

@@ -6,7 +6,7 @@
 
 namespace lsq {
 
-/// The test that all coefficients but the intercept are zero.
+/// The result of `f_test`, `wald_test` and `anova`.
 struct FTest {
   double statistic;
   double numerator_dof;
@@ -45,6 +45,11 @@ class Inference {
 
   [[nodiscard]] T rss() const {
     return fit_.robust() ? robustness().rss : scaled(squares().residual, 2 * unit_exponent());
+  }
+  /// About the mean if there is an intercept, else about zero.
+  [[nodiscard]] T total_squares() const { return scaled(total(), 2 * unit_exponent()); }
+  [[nodiscard]] T total_weight() const {
+    return scaled(fit_.total_weight, -2 * exponent_of(fit_.standardization.root_unit));
   }
   [[nodiscard]] T sigma() const {
     return fit_.robust() && dof() > 0 ? robustness().scale : scaled(deviation(), unit_exponent());

@@ -91,10 +91,30 @@ LSQ_COLD void mark_unknown_variance(const RowMatrix<T>& k, const T* whitened_row
   }
 }
 
-/// K·(Σ cᵢ·eᵢ²·tᵢ·tᵢᵀ)·Kᵀ over the whitened rows t and weighted residuals e.
+/// V = K·middle·Kᵀ.
 template <class T>
-RowMatrix<T> robust_covariance_of(const FitRef<T>& fit, const Dataset<T>& data, Robust kind,
-                                  Index response) {
+struct Sandwich {
+  RowMatrix<T> middle;
+  RowMatrix<T> covariance;
+
+  Sandwich(const FitState<T>& fit, RowMatrix<T> its_middle, Index response)
+      : middle(std::move(its_middle)), covariance(covariance_from(fit, middle, response)) {}
+};
+
+/// The m×m matrix that `syrk` has summed, times a factor.
+template <class T>
+RowMatrix<T> scaled_gram(const GramShape& shape, const Scratch<T>& products, Index m, T factor) {
+  RowMatrix<T> gram(m, m);
+  for (Index j = 0; j < m; ++j) {
+    for (Index i = 0; i <= j; ++i) gram(i, j) = gram(j, i) = factor * products[shape.at(i, j)];
+  }
+  return gram;
+}
+
+/// The middle is Σ cᵢ·eᵢ²·tᵢ·tᵢᵀ over the whitened rows t and weighted residuals e.
+template <class T>
+Sandwich<T> robust_sandwich(const FitRef<T>& fit, const Dataset<T>& data, Robust kind,
+                            Index response) {
   const FitState<T> state = state_of(fit);
   const Inference<T> inference(state, response);
   const Index m = state.structure.columns();
@@ -118,18 +138,14 @@ RowMatrix<T> robust_covariance_of(const FitRef<T>& fit, const Dataset<T>& data, 
             syrk<false, T>({shape, z.data, z.data, z.stride, z.rows, products.data()});
           });
   const T factor = kind == Robust::hc1 ? ratio(state.observations, inference.dof()) : 1;
-  RowMatrix<T> middle(m, m);
-  for (Index j = 0; j < m; ++j) {
-    for (Index i = 0; i <= j; ++i) middle(i, j) = middle(j, i) = factor * products[shape.at(i, j)];
-  }
+  Sandwich<T> result(state, scaled_gram(shape, products, m, factor), response);
   const RowMatrix<T> k = inverse_root(state);
-  RowMatrix<T> covariance = sandwich(inference, product(k, middle), k);
   for (Index at = 0; at < interpolated_rows.size(); at += m) {
-    mark_unknown_variance(k, &interpolated_rows[at], covariance);
+    mark_unknown_variance(k, &interpolated_rows[at], result.covariance);
   }
-  return covariance;
+  return result;
 }
-LSQ_ENTRY_POINT(robust_covariance_of<double>);
+LSQ_ENTRY_POINT(robust_sandwich<double>);
 
 }  // namespace detail
 }  // namespace lsq

@@ -5,7 +5,7 @@
 #include <locale>
 #include <sstream>
 
-#include "lsq/global/stats/covariance.hpp"
+#include "lsq/global/stats/hypothesis.hpp"
 
 namespace lsq::detail {
 
@@ -119,7 +119,8 @@ std::string summary_of(const FitState<T>& state, const std::vector<std::string>&
     text += "R-squared: " + formatted(inference.r_squared(), 6) +
             ", adjusted: " + formatted(inference.adjusted_r_squared(), 6);
     text += state.flags.has_intercept ? "\n" : " (about zero, as there is no intercept)\n";
-    const FTest test = inference.f_test();
+    if (state.given_covariance.size() == p * p) continue;  // it has too few digits for the test
+    const FTest test = overall_test(state, r);
     if (test.numerator_dof <= 0 || state.flags.known_variance) continue;
     text += "F-statistic: " + formatted(test.statistic, 4) + " on " +
             formatted(test.numerator_dof, 4) + " and " + dof +

@@ -124,19 +124,24 @@ Scratch<T> prediction_errors(const FitRef<T>& fit, const InputView<T>& x, const 
     }
   }
   const T unit = state.standardization.root_unit;
-  const RowMatrix<T> h = state.influence.empty() ? RowMatrix<T>() : unpacked_influence(state);
+  const bool given = !state.given_covariance.empty();  // it holds the noise already
+  const RowMatrix<T> h = given                     ? given_matrix(state, true)
+                         : state.influence.empty() ? RowMatrix<T>()
+                                                   : unpacked_influence(state);
+  const T own_noise =
+      given && !weights.empty() ? std::pow(Inference<T>(state, 0).noise(), T(2)) : 1;
   const Dataset<T> data{x};
   Scratch<T> errors(x.rows * state.structure.responses);
   for (WhitenedRows<T> rows(fit.basis, state, data); rows.next();) {
     const Scratch<T> variances = rows.squared_norms(h);
     for (Index i = 0; i < rows.block().rows(); ++i) {
       const Index row = rows.block().source_row(i);
-      const T own = weights.empty() ? 0 : 1 / (weights[w.rows > 1 ? row : 0] * unit * unit);
+      const T own = weights.empty() ? 0 : own_noise / (weights[w.rows > 1 ? row : 0] * unit * unit);
       errors[row] = std::sqrt(variances[i] + own);
     }
   }
   for (Index r = state.structure.responses - 1; r >= 0; --r) {
-    const T noise = Inference<T>(state, r).noise() / state.response_map(r).scale;
+    const T noise = (given ? 1 : Inference<T>(state, r).noise()) / state.response_map(r).scale;
     for (Index i = 0; i < x.rows; ++i) errors[r * x.rows + i] = errors[i] * noise;
   }
   return errors;
