@@ -32,6 +32,12 @@ struct Band {
   Values upper;
 };
 
+/// Which derivative to take: `{.order = 2}`.
+struct Derivative {
+  Index order = 1;
+  Index predictor = 0;
+};
+
 namespace detail {
 
 /// A matrix whose numbers lie column by column, even under EIGEN_DEFAULT_TO_ROW_MAJOR. Eigen wants

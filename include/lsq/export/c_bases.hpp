@@ -34,13 +34,6 @@ void write_columns(CWriter<Real>& c, const B& basis, const CNames& x, const CArr
   }
 }
 
-/// A polynomial in one does not come here, as the fit knows its terms.
-template <class Real>
-void write_columns(CWriter<Real>& /*c*/, const AnyBasis& /*basis*/, const CNames& /*x*/,
-                   const CArray& /*out*/) {
-  fail("to_c cannot see into an AnyBasis. Fit with the basis that it holds.");
-}
-
 template <class Real>
 void write_columns(CWriter<Real>& c, const Chebyshev& basis, const CNames& x, const CArray& out) {
   const long double centre = (basis.lo() + basis.hi()) / 2,
@@ -111,6 +104,15 @@ void write_columns(CWriter<Real>& c, const BSpline<Knot>& basis, const CNames& x
   c.line("b[k + 1] = carried;");
   c.line("}");
   c.line("}");
+}
+
+/// A polynomial in one does not come here, as the fit knows its terms.
+template <class Real>
+void write_columns(CWriter<Real>& c, const AnyBasis& basis, const CNames& x, const CArray& out) {
+  if (const auto* held = basis.target<BSpline<>>()) return write_columns(c, *held, x, out);
+  if (const auto* held = basis.target<Chebyshev>()) return write_columns(c, *held, x, out);
+  if (const auto* held = basis.target<Fourier>()) return write_columns(c, *held, x, out);
+  fail("to_c cannot see into this AnyBasis. Fit with the basis that it holds.");
 }
 
 /// The columns of a basis, in an array of their own.
