@@ -102,6 +102,7 @@ TEST_CASE("Each of the rolling fits is the fit to its window") {
   check("growing wave", lsq::tensor(lsq::polynomial(1), lsq::fourier(1, 2.3)), {9 * unit, y, w});
   check("sine at Nyquist", lsq::fourier(1, 2.0), {sequence(n, 1000), y, w});
   check("ridge", lsq::polynomial(1), {x, y, w}, {.ridge = 0.5});
+  check("ridge at an offset", lsq::polynomial(1), {x.array() + 1e9, y, ones}, {.ridge = 0.5});
   const lsq::Options pinned{.constraints = lsq::through(vec({1, 2}), 3)};
   wild_x(100, 1) = 1e40;
   check("constraint", lsq::polynomial(1), {x, y.col(0), w}, pinned);

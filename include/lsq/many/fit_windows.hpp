@@ -37,10 +37,18 @@ class WindowBatch {
   [[nodiscard]] bool suits_lanes() const {
     constexpr Index most_columns = 256;  // whose sums and factors take 8 MB
     constexpr Index few = 4, long_rows = 1024;
-    return model_.settings.solver == nullptr && !model_.settings.penalised() &&
+    return model_.settings.solver == nullptr && lanes_take_penalty() &&
            model_.structure.band == 0 && batch_.end > windows_.first_fit &&
            model_.structure.columns() <= most_columns &&
            (batch_.size() > few || windows_.rows(batch_).size() < long_rows);
+  }
+
+  /// A ridge on slopes is the same after centring. Its statistics take the general solver.
+  [[nodiscard]] bool lanes_take_penalty() const {
+    const DesignStructure& structure = model_.structure;
+    return !model_.settings.penalised() ||
+           (!model_.settings.has_matrix() && !table_.has_statistics() && structure.degree == 1 &&
+            structure.implicit_intercept == 0);
   }
 
   char& open(Index window) { return open_[window - batch_.begin]; }
@@ -108,6 +116,7 @@ class WindowBatch {
       longest = std::max(longest, run.windows.size());
     }
     sums.restart(first_rows, shared_rows);
+    sums.add_ridge(static_cast<T>(model_.settings.ridge));
     for (Index step = 0; step < longest; ++step) {
       LSQ_UNROLL
       for (int l = 0; l < P::size; ++l) {
@@ -130,7 +139,7 @@ class WindowBatch {
     const WindowSolver<T> solver(model_, windows_, table_);
     std::optional<RunSums<T>> sums;
     const bool has_method = model_.settings.solver != nullptr;
-    // Without a penalty, plain precision has failed in the lanes already.
+    // What the lanes have left open is past plain precision.
     const bool tries_plain = !has_method && !suits_lanes() && !table_.has_statistics();
     for (const WindowRun& run : runs_) {
       const char* marks = &open(run.windows.begin);

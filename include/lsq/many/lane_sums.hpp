@@ -119,6 +119,11 @@ class LaneSums {
     additions_ = 0;
   }
 
+  /// Adds a ridge to the diagonal of the empty sums, but for the ones.
+  LSQ_INLINE void add_ridge(T ridge) {
+    for (Index j = 1; j < m_; ++j) sums_[start(j) + j] = entered_[j] = ridge;
+  }
+
   /// Moves each window on to these rows, which start within those that it holds.
   LSQ_INLINE void move_to(const Range* windows) {
     Index entering = 0, leaving = 0;

@@ -30,8 +30,9 @@ class WindowRows {
     }
     if (count == rows.size()) return;
     counted_.assign_zeros(rows.size() + 1);
-    for (Index i = 0; i < rows.size(); ++i)
+    for (Index i = 0; i < rows.size(); ++i) {
       counted_[i + 1] = counted_[i] + (values_[i] > 0 ? 1 : 0);
+    }
   }
 
   /// The rows of a range that count.
