@@ -80,7 +80,7 @@ BENCH_CASE(table, 19, "predict") {
         best_time([&] { peers::eigen_product(data.problem(), theta.data(), values.data()); });
     report("`predict`, " + shape(size.first, size.second),
            {best_time([&] { return fit.predict(data.x); }), error(fit.predict(data.x), want)},
-           "Eigen X·θ", {theirs, error(values, want)});
+           "Eigen X·θ", {theirs, error(data.x * theta, want)});
   }
 }
 

@@ -114,13 +114,13 @@ inline void small_influence(const SmallSolution& solution, const SmallSquare& mi
     for (Index i = 0; i < p; ++i) {
       double entry = middle[std::min(i, j)][std::max(i, j)];
       for (Index k = 0; k < j; ++k) {
-        entry += middle[std::min(i, k)][std::max(i, k)] * solution.inverse[j][k];
+        entry += middle[std::min(i, k)][std::max(i, k)] * solution.inverse(j, k);
       }
       image[i] = entry;
     }
     for (Index i = j; i < p; ++i) {
       double entry = image[i];
-      for (Index k = 0; k < i; ++k) entry += solution.inverse[i][k] * image[k];
+      for (Index k = 0; k < i; ++k) entry += solution.inverse(i, k) * image[k];
       *out++ = entry * roots[i] * roots[j];
     }
   }
@@ -138,8 +138,10 @@ LSQ_NOINLINE inline bool solve_small_stream(const StreamRef<double>& stream,
   const DesignStructure& structure = state.structure;
   const Index p = structure.coefficients, first = structure.implicit_intercept;
   constexpr Index earlier_numbers = sizeof(EarlierSums) / sizeof(double);
+  const Index copy_numbers = 3 * (p + 4) * (p + 4);  // of sums that have to be moved
   if (p > max_small_size || structure.responses > 1 || !structure.shows_all_predictors() ||
-      !has_room_for_small_fit(PendingColumns::numbers(structure) + earlier_numbers)) {
+      !has_room_for_small_fit(PendingColumns::numbers(structure) + earlier_numbers +
+                              copy_numbers)) {
     return false;
   }
   const auto kept = Packing::unpack<RunningSums<double>>(stream.sums);

@@ -13,12 +13,12 @@ inline constexpr Index max_small_entries = 1 << 14;
 
 /// Whether so many numbers can be had beside a SmallFit, without the heap where that is avoided.
 inline bool has_room_for_small_fit(Index numbers) {
-  constexpr std::size_t other_scratch = 4096;  // bytes
+  constexpr std::size_t alignment = 512;  // bytes
   const std::size_t budget = Workspace::budget();
-  return budget == 0 ? numbers <= max_small_entries
-                     : static_cast<std::size_t>(numbers) * sizeof(double) + sizeof(SmallFit) +
-                               other_scratch <=
-                           budget;
+  return budget == 0
+             ? numbers <= max_small_entries
+             : static_cast<std::size_t>(numbers) * sizeof(double) + sizeof(SmallFit) + alignment <=
+                   budget;
 }
 
 /// An object in the workspace, which spares the stack.
@@ -53,8 +53,10 @@ struct ExactColumnLoop {
     for (Index v = 0; v < count; ++v) {
       const double* x = inputs[v];
       P least = P::load(x + n - P::size), most = least;
-      for (Index i = 0; i + P::size < n; i += P::size) {
-        least = min(least, P::load(x + i)), most = max(most, P::load(x + i));
+      for (Index i = 0; 2 * i < n && i + P::size < n;
+           i += P::size) {  // from both ends, which halves the latency
+        const P a = P::load(x + i), b = P::load(x + n - P::size - i);
+        least = min(least, min(a, b)), most = max(most, max(a, b));
       }
       const double low = -largest_lane(-least), high = largest_lane(most);
       const double far = high > -low ? high : low;
@@ -94,12 +96,12 @@ struct ExactColumnLoop {
 LSQ_NOINLINE inline bool fit_small_linear(bool has_ones, const Dataset<double>& data,
                                           const Settings<double>& settings, Bytes& packed) {
   const Index n = data.rows(), d = data.x.cols, rows = round_up(n, max_lanes);
-  if (d + (has_ones ? 1 : 0) > max_small_size || !has_room_for_small_fit((d + 4) * rows)) {
+  if (d + (has_ones ? 1 : 0) > max_small_size || !has_room_for_small_fit((d + 3) * rows)) {
     return false;
   }
   const InWorkspace<SmallFit> memory;
   SmallFit& fit = *memory;
-  Scratch<double> room((d + 4) * rows);
+  Scratch<double> room((d + 3) * rows);
   double* z = room.data();
 
   const double* inputs[max_small_size + 1];
@@ -132,7 +134,7 @@ LSQ_NOINLINE inline bool fit_small_linear(bool has_ones, const Dataset<double>& 
   if (constant > 0) fit.intercept = {constant, constant + 1, value / maps[constant - 1].scale};
   fit.take_columns(z, rows, rows, value == 1 ? constant : 0);
   fit.system.low_offset = 0, fit.system.earlier = nullptr;
-  fit.system.residuals = z + (d + 2) * rows;
+  fit.system.residuals = z + (d + 1) * rows;
   if (!fit.solve(settings)) return false;
   Packing::pack(fit.state, packed);
   return true;
@@ -165,7 +167,7 @@ LSQ_NOINLINE inline bool fit_small_dense(const BasisRef<double>& basis, const Da
   DesignStructure made(basis.structure(data.x.cols), 1);
   const Index m = made.columns(), read = data.inputs() + 2 + made.basis_outputs();
   if (made.band > 0 || made.coefficients > max_small_size ||
-      !has_room_for_small_fit((2 * m + 4 + read) * (rows + max_lanes) + 12 * m * m)) {
+      !has_room_for_small_fit((2 * m + 4 + read) * (rows + max_lanes) + 12 * m * m + 448)) {
     return false;
   }
   const InWorkspace<SmallFit> memory;

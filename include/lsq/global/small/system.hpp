@@ -38,14 +38,14 @@ struct SmallSystem {
   Index rows;     ///< a multiple of max_lanes, padded with zeros
   const double* column[max_small_size + 2];
   Index low_offset;   ///< from an entry to its low part, or 0 if the entries are exact
-  double* residuals;  ///< room for 2·rows numbers
+  double* residuals;  ///< room for 2·rows numbers, which may start with y
   const EarlierSums* earlier;
 };
 
 struct SmallSolution {
-  SmallSquare gram;     ///< [i][j] for i ≤ j
-  SmallSquare lower;    ///< L of ZᵀZ = L·D·Lᵀ. Rows for y and the ones may follow
-  SmallSquare inverse;  ///< L⁻¹
+  SmallSquare gram;  ///< [i][j] for i ≤ j
+  /// L of ZᵀZ = L·D·Lᵀ, and above the diagonal L⁻ᵀ. Rows for y and the ones may follow.
+  double lower[max_small_size + 2][max_small_size];
   SmallRow inverse_pivot;
   SmallRow norms;
   SmallRow beta;  ///< y ≈ Z·(beta + correction)
@@ -53,6 +53,9 @@ struct SmallSolution {
   double rss;
   double condition;  ///< the trace of (ZᵀZ)⁻¹ for unit columns, which bounds its norm
   double error;      ///< of β, in units of the columns' norms
+
+  /// An entry of L⁻¹ below its diagonal.
+  [[nodiscard]] double inverse(Index i, Index j) const { return lower[j][i]; }
 };
 
 /// out[i] ← the sum of the lanes of packs[i].
@@ -209,8 +212,8 @@ struct SmallSteps {
       LSQ_UNROLL_SMALL
       for (Index j = 0; j < i; ++j) {
         double entry = -s.lower[i][j];
-        for (Index k = j + 1; k < i; ++k) entry -= s.lower[i][k] * s.inverse[k][j];
-        s.inverse[i][j] = entry;
+        for (Index k = j + 1; k < i; ++k) entry -= s.lower[i][k] * s.inverse(k, j);
+        s.lower[j][i] = entry;
         row += entry * entry * s.gram[j][j];
       }
       condition += row * s.inverse_pivot[i];
@@ -241,13 +244,13 @@ struct SmallSteps {
     LSQ_UNROLL_SMALL
     for (Index i = 0; i < p; ++i) {
       double entry = b[i];
-      for (Index j = 0; j < i; ++j) entry += s.inverse[i][j] * b[j];
+      for (Index j = 0; j < i; ++j) entry += s.inverse(i, j) * b[j];
       half[i] = entry * s.inverse_pivot[i];
     }
     LSQ_UNROLL_SMALL
     for (Index j = 0; j < p; ++j) {
       double entry = half[j];
-      for (Index i = j + 1; i < p; ++i) entry += s.inverse[i][j] * half[i];
+      for (Index i = j + 1; i < p; ++i) entry += s.inverse(i, j) * half[i];
       x[j] = entry;
     }
   }
