@@ -1,4 +1,4 @@
-// A bandwidth chosen by cross-validation, and a confidence band around the curve.
+// The default curve: the degree and width that it picks, and a confidence band around it.
 #include <cstdio>
 #include <lsq/lsq.hpp>
 
@@ -7,8 +7,8 @@ int main() {
   const Eigen::ArrayXd y = x.sin() + 0.5 * Eigen::ArrayXd::Random(500);
 
   const auto curve = lsq::lwr(x, y);
-  std::printf("bandwidth %.3f, %.1f effective parameters, sigma %.3f\n", curve.bandwidth().width(),
-              curve.effective_parameters(), curve.sigma());
+  std::printf("degree %td, width %.3f in the middle, %.1f effective parameters, sigma %.3f\n",
+              curve.degree(), curve.width_at(3), curve.effective_parameters(), curve.sigma());
 
   const Eigen::VectorXd grid = Eigen::VectorXd::LinSpaced(7, 0, 6);
   const auto [value, lower, upper] = curve.confidence_band(grid);

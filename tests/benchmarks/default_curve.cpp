@@ -1,4 +1,4 @@
-// Judges lwr(x, y) against mgcv's gam, on the sets that default_curve.R writes.
+// Judges lwr(x, y) against mgcv's gam, on the sets that default_curve_sets.R writes.
 //   default_curve FOLDER    prints the measures, and writes the real sets' curves to
 //   FOLDER/curves.txt
 #include <cstdio>
@@ -12,7 +12,7 @@ namespace {
 
 using Eigen::ArrayXd;
 
-/// As default_curve.R describes it.
+/// As default_curve_sets.R describes it.
 struct DataSet {
   std::string name;
   double error_at_data = 0, error_over_range = 0, coverage = 0, band_width = 0;  // of gam

@@ -133,6 +133,27 @@ TEST_CASE("the default curve bridges a gap, and keeps the detail beside it") {
   }
 }
 
+TEST_CASE("the default curve serves a far row, and x on a logarithmic scale") {
+  Random random(1);
+  VectorXd x = random.uniform(300);
+  const VectorXd truth = sine_of(8 * x), y = truth + 0.2 * random.normal(300);
+  CHECK(rms_of(lsq::lwr(VectorXd((20 * x).array().exp()), y).fitted() - truth) < 0.15);
+  for (const double far : {10.0, 1e3, 1e9}) {
+    x[0] = far;
+    const auto fit = lsq::lwr(x, y);
+    CHECK(rms_of(fit.fitted() - truth) < 0.1);
+    CHECK(fit.predict(far * even_points(200)).cwiseAbs().maxCoeff() <
+          1.5 * y.cwiseAbs().maxCoeff());
+  }
+}
+
+TEST_CASE("the default curve does not chase an error that tied rows share") {
+  Random random(7);
+  const VectorXd levels = random.uniform(40), x = levels.replicate(10, 1);
+  const VectorXd y = x + 0.3 * random.normal(40).replicate(10, 1) + 0.2 * random.normal(400);
+  CHECK(lsq::lwr(x, y).effective_parameters() < 5);
+}
+
 TEST_CASE("the default curve keeps fine detail and seasons") {
   Random random(4);
   const VectorXd x = random.uniform(3000), wave = sine_of(150 * x);

@@ -30,7 +30,7 @@ LSQ_COLD BandwidthSpec plain_choice(const LocalInput<T>& input) {
 /// fit rejects, until those stay the same.
 template <class T>
 BandwidthSpec automatic_choice(const LocalInput<T>& input) {
-  constexpr int most_rounds = 3;
+  constexpr int most_rounds = 5;
   BandwidthSpec spec = plain_choice(input);
   List<Index> before;
   for (int round = 0; round < most_rounds && input.options.robust_iterations > 0; ++round) {

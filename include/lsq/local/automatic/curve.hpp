@@ -16,7 +16,7 @@ T typical_weight(const TrainingData<T>& training) {
   return std::exp(logs / T(training.rows()));
 }
 
-/// In units where x spans about 1, y lies within ±1 and a typical row weighs 1.
+/// In units where x spans about 1, y spans 1 and a typical row weighs 1.
 template <class T>
 LSQ_COLD LinePoints line_points(const TrainingData<T>& training) {
   constexpr T heaviest = T(1e30);  // more changes no choice, and would overflow
@@ -29,12 +29,8 @@ LSQ_COLD LinePoints line_points(const TrainingData<T>& training) {
     return std::clamp(weight / typical, 1 / heaviest, heaviest);
   };
 
-  LinePoints points{List<double>(count),
-                    List<double>(count),
-                    allocate<double>(count, responses),
-                    {},
-                    static_cast<double>(training.rows()),
-                    {}};
+  LinePoints points{List<double>(count), List<double>(count), allocate<double>(count, responses),
+                    static_cast<double>(training.rows())};
   for (Index j = 0; j < count; ++j) {
     points.x[j] = static_cast<double>(sorted_points.line()[j] * training.unit);
     points.w[j] = static_cast<double>(relative(merged.weights(j, 0)));
@@ -52,6 +48,8 @@ LSQ_COLD LinePoints line_points(const TrainingData<T>& training) {
           (training.y(row, r) - weights.centre(r) - merged.means(sorted_points.point(i), r)) / size;
       within += relative(training.weight(row)) * miss * miss;
     }
+    points.extents.push_back({});
+    find_extent(points.y.col(r), count, points.extents.back());
     points.within.push_back(static_cast<double>(within));
   }
   return points;
@@ -68,7 +66,8 @@ LSQ_COLD BandwidthSpec curve_bandwidth(const TrainingData<T>& training, Range de
     return {.widths = {length > 0 ? static_cast<double>(length) : 1}, .degree = degrees.begin};
   }
   measure_noise(points);
-  auto [degree, profile] = CurveSearch(points, degrees).best();
+  ChosenCurve chosen = best_curve(points, degrees);
+  WidthProfile& profile = chosen.width;
 
   constexpr Index sample_size = 64;
   List<double> sample;
@@ -79,7 +78,7 @@ LSQ_COLD BandwidthSpec curve_bandwidth(const TrainingData<T>& training, Range de
   for (double& log : profile.logs) log -= std::log(typical);
   return {.widths = {static_cast<double>(typical / training.unit)},
           .profile = std::make_shared<const WidthProfile>(std::move(profile)),
-          .degree = degree};
+          .degree = chosen.degree};
 }
 
 }  // namespace lsq::detail::local

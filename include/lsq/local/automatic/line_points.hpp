@@ -1,8 +1,6 @@
 // The data of the search for a curve, and what they tell of the noise before any fit.
 #pragma once
 
-#include <numeric>
-
 #include "lsq/detail/shared_matrix.hpp"
 #include "lsq/local/automatic/score.hpp"
 
@@ -12,16 +10,17 @@ namespace lsq::detail::local {
 struct LinePoints {
   List<double> x, w;
   SharedMatrix<double> y;
-  List<double> within;  ///< for each response, the sum of squares of tied rows about their means
   double rows = 0;
-  List<double> roughness;  ///< the running sum of the squared misses, scaled to a mean of 1
+  List<Interval<double>> extents{};  ///< of each column of y
+  List<double> within{};  ///< for each response, the sum of squares of tied rows about their means
+  List<double> roughness{};  ///< the running sum of the squared misses, scaled to a mean of 1
 
   /// The distance of point j from the line through its neighbours, squared, in units such that its
   /// mean is the variance of a row (Gasser, Sroka and Jennen-Steinmetz 1986).
   [[nodiscard]] double squared_miss(Index j, Index r) const {
     const double b = (x[j] - x[j - 1]) / (x[j + 1] - x[j - 1]), a = 1 - b;
-    const double miss = y(j, r) - a * y(j - 1, r) - b * y(j + 1, r);
-    return miss * miss / (1 / w[j] + a * a / w[j - 1] + b * b / w[j + 1]);
+    const double miss = y(j, r) - a * y(j - 1, r) - b * y(j + 1, r), outer = w[j - 1] * w[j + 1];
+    return miss * miss * w[j] * outer / (outer + w[j] * (a * a * w[j + 1] + b * b * w[j - 1]));
   }
 
   /// The variance of the noise in and around some points, relative to that of all.
@@ -35,7 +34,7 @@ struct LinePoints {
   [[nodiscard]] Index count() const { return x.size(); }
   /// The weight under which the step from point j − 1 to j has twice the variance of a row.
   [[nodiscard]] double step_weight(Index j) const {
-    return 2 * w[j] * w[j - 1] / (w[j] + w[j - 1]);
+    return w[j] == w[j - 1] ? w[j] : 2 * w[j] * w[j - 1] / (w[j] + w[j - 1]);
   }
 };
 
@@ -49,17 +48,18 @@ inline void measure_noise(LinePoints& points) {
   List<double> misses(points.count());
   double excess = 0;  // the mean log ratio of the two variances
   for (Index r = 0; r < responses && inner > 0; ++r) {
-    double mean = least_mean_square;
+    double total = 0;
     for (Index j = 1; j <= inner; ++j)
-      mean += (misses[j] = points.squared_miss(j, r)) / (count - 2);
-    for (Index j = 0; j < points.count(); ++j) {
-      points.roughness[j + 1] += (misses[std::clamp<Index>(j, 1, inner)] + least_mean_square) /
-                                 mean / static_cast<double>(responses);
-    }
+      total += misses[j] = points.squared_miss(j, r) + least_mean_square;
+    misses[0] = misses[1];
+    misses[inner + 1] = misses[inner];
+    const double mean = total / (count - 2), scale = 1 / (mean * static_cast<double>(responses));
+    double running = 0;
+    for (Index j = 0; j < misses.size(); ++j)
+      points.roughness[j + 1] += running += scale * misses[j];
     excess += std::log(mean / (points.within[r] / std::max(repeats, 1.0) + least_mean_square)) /
               static_cast<double>(responses);
   }
-  std::partial_sum(points.roughness.begin(), points.roughness.end(), points.roughness.begin());
   if (count < fewest_to_relate || repeats == 0 || excess <= 0) return;
   // A point's variance is then τ² + σ²/w.
   const double shared = std::expm1(excess) * count / points.rows;

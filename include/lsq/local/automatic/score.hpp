@@ -9,8 +9,8 @@ namespace lsq::detail::local {
 /// The score of a fit that cannot be judged, or must not be chosen.
 inline constexpr double unfit = 1e100;
 
-/// Of a mean square, in units of the largest response: anything less is rounding error.
-inline constexpr double least_mean_square = 1e-22;
+/// Of a mean square, relative to that of y: anything less is as good as exact.
+inline constexpr double least_mean_square = 1e-18;
 
 /// The most correlation that noise is taken to have with the row before. More is signal.
 inline constexpr double highest_correlation = 0.9;

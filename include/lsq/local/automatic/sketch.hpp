@@ -62,6 +62,17 @@ class Sketch {
     return window.determined ? window.variance : unfit;
   }
 
+  /// How far the fit at x lies beyond all the points, in the response where that is most.
+  double swing(double x, double width, Index degree) {
+    List<double> values(points_.y.cols);
+    solve(x, width, degree, values);
+    double most = 0;
+    for (Index r = 0; r < values.size(); ++r)
+      most =
+          std::max({most, values[r] - points_.extents[r].high, points_.extents[r].low - values[r]});
+    return most;
+  }
+
   /// Fits every point.
   Trace smooth(const WidthProfile& width, Index degree) {
     fitted_ = allocate<double>(count_, points_.y.cols);

@@ -49,13 +49,15 @@ class SurfaceSearch {
   /// Moves each width in turn, by ever smaller factors. A predictor may also be smoothed away, or
   /// be brought back from there.
   [[nodiscard]] LSQ_COLD Trial refine(const List<double>& logs) const {
+    constexpr double evidence = 4;  // in the score, that a predictor needs to keep a finite width
     Trial best = attempt(logs);
     for (const double factor : {2.5, 1.6, 1.25}) {
       for (Index v = 0; v < logs.size(); ++v) {
         List<double> other = best.logs;
         const bool far = other[v] > start_[v] + 1;
         other[v] = far ? std::max(start_[v] - std::log(factor), limits_[v].low) : limits_[v].high;
-        if (const Trial trial = attempt(other); trial.score < best.score + (far ? -1 : 1))
+        if (const Trial trial = attempt(other);
+            trial.score < best.score + (far ? -evidence : evidence))
           best = trial;
         if (best.logs[v] < limits_[v].high) slide(best, v, factor);
       }

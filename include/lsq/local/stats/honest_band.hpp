@@ -97,7 +97,7 @@ class HonestBand {
   void widen(const LocalFitState<T>& fit, const InputView<T>& x, double level, ErrorsOf whose,
              MatrixView<T> errors) const {
     constexpr T prior_rows = 2;        // of the pooled σ², in each local one
-    constexpr T bias_factor = T(1.5);  // twicing finds only part of the bias
+    constexpr T bias_factor = T(1.4);  // twicing finds only part of the bias
     const Index k = errors.cols;
     const T all_freedom = noise_of(fit).freedom;
     const T own = whose == ErrorsOf::new_row ? 1 / fit.training.weight_scale : 0;
