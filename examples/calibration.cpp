@@ -12,8 +12,9 @@ int main() {
 
   // The curve rises, is exact at the ice point, and pays no heed to outliers.
   const auto spline = lsq::bspline(3, lsq::uniform_knots(3, 5, counts));
-  const auto fit = lsq::ols(spline, counts, celsius,
-                            {.loss = lsq::tukey(), .constraints = {lsq::through(2e6, 0.0), lsq::increasing()}});
+  const auto fit =
+      lsq::ols(spline, counts, celsius,
+               {.loss = lsq::tukey(), .constraints = {lsq::through(2e6, 0.0), lsq::increasing()}});
   std::cout << "noise: " << fit.sigma() << " C; weight of the bad reading: "
             << lsq::robustness_weights(fit, counts, celsius)[40] << '\n';
 

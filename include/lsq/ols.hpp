@@ -6,6 +6,7 @@
 #include "lsq/detail/mistakes.hpp"
 #include "lsq/global/accumulator.hpp"
 #include "lsq/global/fit.hpp"
+#include "lsq/global/inference.hpp"
 #include "lsq/global/influence.hpp"
 #include "lsq/global/rolling.hpp"
 #include "lsq/global/small/rows.hpp"

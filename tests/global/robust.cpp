@@ -8,13 +8,6 @@
 #include "support/data.hpp"
 
 namespace test {
-namespace {
-
-double chosen_factor(const auto& fit) {
-  return lsq::detail::state_of(lsq::detail::FitAccess::erased(fit)).penalty_factor();
-}
-
-}  // namespace
 
 // MASS 7.3-58: rlm(stack.loss ~ ., stackloss, acc = 1e-14, maxit = 999) and its summary.
 TEST_CASE("robust fits match rlm on stackloss") {
@@ -135,7 +128,7 @@ TEST_CASE("reml picks the penalty that gam picks") {
   const auto spline = lsq::bspline(3, VectorXd(VectorXd::LinSpaced(27, -9, 69)));
   lsq::Options options{.penalty = lsq::difference_penalty(23), .choose_penalty = lsq::reml()};
   const auto fit = lsq::ols(spline, x, y, options);
-  CHECK(error(chosen_factor(fit), 0.2929216822287) < 1e-9);
+  CHECK(error(fit.penalty_factor(), 0.2929216822287) < 1e-9);
   CHECK(error(fit.effective_parameters(), 12.21353683648) < 1e-9);
   CHECK(error(fit.predict(x)[59], -115.0824008944) < 1e-9);
 
@@ -145,12 +138,12 @@ TEST_CASE("reml picks the penalty that gam picks") {
 
   options.known_variance = true;  // scale = 1, weights = 1/400
   const auto known = lsq::wls(spline, x, y, VectorXd(VectorXd::Constant(133, 1.0 / 400)), options);
-  CHECK(error(chosen_factor(known), 0.00057044544185) < 1e-9);
+  CHECK(error(known.penalty_factor(), 0.00057044544185) < 1e-9);
 
   const Csv plant = reference("data/stackloss");  // P = diag(3), beside an intercept
   lsq::Accumulator stream(lsq::polynomial(1), 3, {.ridge = 1, .choose_penalty = lsq::reml()});
   stream.add(plant.x(), plant.y());
-  CHECK(error(chosen_factor(stream.solve()), 16.0799928858) < 1e-9);
+  CHECK(error(stream.solve().penalty_factor(), 16.0799928858) < 1e-9);
   CHECK(fails_with("needs a penalty",
                    [&] { (void)lsq::ols(spline, x, y, {.choose_penalty = lsq::reml()}); }));
 }

@@ -70,6 +70,16 @@ class BasisRef {
   [[nodiscard]] const BasisTraits& traits() const { return traits_; }
   [[nodiscard]] BasisForm form() const { return form_; }
 
+  static ConstRows<T> as_rows(In x) {
+    using Stride = Eigen::OuterStride<>;
+    return Eigen::Map<const Matrix<T>, 0, Stride>(x.data, x.rows, x.cols, Stride(x.stride));
+  }
+  static Rows<T> as_rows(Out out) {
+    using Stride = Eigen::OuterStride<>;
+    Eigen::Map<Matrix<T>, 0, Stride> map(out.data, out.rows, out.cols, Stride(out.stride));
+    return map;
+  }
+
  private:
   struct Calls {
     BasisStructure (*structure)(const void*, Index);
@@ -116,16 +126,6 @@ class BasisRef {
   template <class B>
   static constexpr Calls calls_of{Typed<B>::structure, Typed<B>::evaluate, Typed<B>::derivative,
                                   Typed<B>::evaluate_band};
-
-  static ConstRows<T> as_rows(In x) {
-    using Stride = Eigen::OuterStride<>;
-    return Eigen::Map<const Matrix<T>, 0, Stride>(x.data, x.rows, x.cols, Stride(x.stride));
-  }
-  static Rows<T> as_rows(Out out) {
-    using Stride = Eigen::OuterStride<>;
-    Eigen::Map<Matrix<T>, 0, Stride> map(out.data, out.rows, out.cols, Stride(out.stride));
-    return map;
-  }
 
   const void* basis_;
   const Calls* calls_;

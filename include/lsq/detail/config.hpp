@@ -12,23 +12,30 @@
 #define LSQ_NOINLINE [[gnu::noinline]]
 /// For set-up and rare paths, which are compiled for size and so compile faster.
 #define LSQ_COLD [[gnu::noinline, gnu::cold]]
+#define LSQ_FLATTEN [[gnu::flatten]]
 #define LSQ_UNROLL _Pragma("GCC unroll 32")
 #define LSQ_VECTOR(bytes) [[gnu::vector_size(bytes)]]
 #if defined(__clang__)
+#define LSQ_UNROLL_SMALL
 #define LSQ_SHUFFLE(Bits, a, b, places) __builtin_shufflevector(a, b, places)
 #else
+#define LSQ_UNROLL_SMALL _Pragma("GCC unroll 4")
 #define LSQ_SHUFFLE(Bits, a, b, places) __builtin_shuffle(a, b, Bits{places})
 #endif
 #elif defined(_MSC_VER) || defined(LSQ_AS_MSVC)
 #define LSQ_INLINE __forceinline
 #define LSQ_NOINLINE __declspec(noinline)
 #define LSQ_COLD __declspec(noinline)
+#define LSQ_FLATTEN
 #define LSQ_UNROLL
+#define LSQ_UNROLL_SMALL
 #else
 #define LSQ_INLINE inline
 #define LSQ_NOINLINE
 #define LSQ_COLD
+#define LSQ_FLATTEN
 #define LSQ_UNROLL
+#define LSQ_UNROLL_SMALL
 #endif
 
 namespace lsq::detail {

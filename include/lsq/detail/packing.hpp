@@ -6,13 +6,6 @@
 
 #include "lsq/detail/buffer.hpp"
 
-// Inlines all calls within a function, which keeps a Cursor in registers.
-#if defined(LSQ_GNU_EXTENSIONS)
-#define LSQ_FLATTEN [[gnu::flatten]]
-#else
-#define LSQ_FLATTEN
-#endif
-
 namespace lsq::detail {
 
 /// Items of up to four bytes' alignment come first, and the others after them, so none is padded.

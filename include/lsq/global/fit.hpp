@@ -8,6 +8,9 @@
 #include "lsq/detail/results.hpp"
 #include "lsq/global/options.hpp"
 #include "lsq/global/stats/condition.hpp"
+#include "lsq/global/stats/derivative.hpp"
+#include "lsq/global/stats/given_covariance.hpp"
+#include "lsq/global/stats/invert.hpp"
 #include "lsq/global/stats/point_formula.hpp"
 #include "lsq/global/stats/summary.hpp"
 #include "lsq/global/stats/whitened.hpp"
@@ -130,16 +133,29 @@ class Fit {
   /// The slope of the fitted function along one predictor.
   template <Data X>
   [[nodiscard]] Values derivative(const X& x, Index predictor = 0) const {
+    return derivative(x, Derivative{1, predictor});
+  }
+  /// A derivative of any order: `derivative(x, {.order = 2})`.
+  template <Data X>
+  [[nodiscard]] Values derivative(const X& x, Derivative which) const {
     detail::require_derivative<B, T>(erased().basis.traits());
-    const auto slopes =
-        detail::derivative_rows(erased(), detail::view<T>("x", detail::stored(x)), predictor);
-    return detail::converted<Values>(slopes.data(), slopes.size() / responses(), responses());
+    const auto values =
+        detail::derivative_rows<T>(erased(), detail::view<T>("x", detail::stored(x)), which,
+                                   &basis(), detail::erased_derivative<T, B>);
+    return detail::converted<Values>(values.data(), values.size() / responses(), responses());
   }
   template <Number X>
-  [[nodiscard]] Value derivative(X x) const {
-    const Values slopes = derivative(std::span(&x, 1));
+  [[nodiscard]] Value derivative(X x, Derivative which = {}) const {
+    const Values slopes = derivative(std::span(&x, 1), which);
     return detail::each_response<Scalar, columns>(slopes.size(),
                                                   [&](Index r) { return slopes.data()[r]; });
+  }
+
+  /// The one x in [low, high] at which a curve takes the value, and the part of that range where
+  /// its prediction band holds the value.
+  [[nodiscard]] Band<Scalar> invert(T value, T low, T high, double level = 0.95) const {
+    const auto [x, lower, upper] = detail::inverse_of(erased(), value, low, high, level);
+    return {static_cast<Scalar>(x), static_cast<Scalar>(lower), static_cast<Scalar>(upper)};
   }
 
   /// The rows that counted: not those that were skipped or had no weight.
@@ -150,6 +166,10 @@ class Fit {
   /// The rank, or with a penalty the trace of the hat matrix.
   [[nodiscard]] Scalar effective_parameters() const {
     return static_cast<Scalar>(state().parameters);
+  }
+  /// By which `choose_penalty` multiplied the penalty and the ridge; else 1.
+  [[nodiscard]] Scalar penalty_factor() const {
+    return static_cast<Scalar>(state().penalty_factor());
   }
   /// Of the residuals: observations less effective parameters.
   [[nodiscard]] Scalar degrees_of_freedom() const {
@@ -180,8 +200,15 @@ class Fit {
   [[nodiscard]] Value log_likelihood() const { return each(&Inference::log_likelihood); }
   [[nodiscard]] Value aic() const { return each(&Inference::aic); }
   [[nodiscard]] Value bic() const { return each(&Inference::bic); }
+  /// The test that all coefficients but the intercept are zero.
   [[nodiscard]] FTest f_test(Index response = 0) const {
-    return Inference(state(), response).f_test();
+    return detail::overall_test(state(), response);
+  }
+  /// The test that A·θ = b.
+  template <Data A, Data C>
+  [[nodiscard]] FTest wald_test(const A& a, const C& b, Index response = 0) const {
+    return detail::wald_test(state(), detail::view<T>("A", detail::stored(a)),
+                             detail::view<T>("b", detail::stored(b)), response);
   }
 
   /// Σ(rᵢ/σᵢ)², to be compared with `degrees_of_freedom`.
@@ -196,6 +223,18 @@ class Fit {
   [[nodiscard]] Matrix<Scalar> covariance(Index response = 0) const {
     const detail::RowMatrix<T> matrix = detail::covariance_of(state(), response);
     return detail::converted<Matrix<Scalar>>(matrix.data(), matrix.cols(), matrix.cols());
+  }
+
+  /// The same fit, whose errors, tests, bands and summary use V.
+  template <Data V>
+  [[nodiscard]] Fit with_covariance(const V& v) const {
+    std::span<const T> middle;
+    if constexpr (std::same_as<V, Covariance<Scalar>>) middle = detail::CovarianceAccess::middle(v);
+    Fit fit(basis());
+    detail::set_covariance<T>(erased(), detail::view<T>("V", detail::stored(v)), middle,
+                              detail::epsilon<detail::ScalarOf<V>>, fit.own_);
+    detail::FitAccess::finish(fit);
+    return fit;
   }
 
   [[nodiscard]] Coefficients standard_errors() const {

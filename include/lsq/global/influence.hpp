@@ -1,7 +1,7 @@
 // The calls that take the rows of a fit again, as it keeps none.
 #pragma once
 
-#include "lsq/global/inference.hpp"
+#include "lsq/global/fit.hpp"
 #include "lsq/global/stats/influence.hpp"
 
 namespace lsq {

@@ -63,6 +63,7 @@ void start_stream(const BasisRef<T>& basis, const Settings<T>& settings, Index p
                   Index responses, Bytes& structure, Bytes& sums) {
   DesignStructure made(basis.structure(predictors), responses);
   settings.check(made.coefficients);
+  settings.require_sums_suffice();
   RunningSums<T> none;
   Packing::pack(made, structure);
   Packing::pack(none, sums);

@@ -4,12 +4,6 @@
 
 #include "lsq/detail/scaling.hpp"
 
-#if defined(LSQ_GNU_EXTENSIONS) && !defined(__clang__)
-#define LSQ_UNROLL_SMALL _Pragma("GCC unroll 4")
-#else
-#define LSQ_UNROLL_SMALL
-#endif
-
 namespace lsq::detail {
 
 /// The most coefficients of a small system.
