@@ -56,6 +56,11 @@ struct Problem {
     }
     if (used < p || order[0].first == order.data()[used - 1].first) return none;
     const lsq::Matrix<Long> design = roots.asDiagonal() * lsq::design_matrix(basis, near);
+    // A window of neighbours may be of low rank. That leaves the value at one of its rows defined.
+    if (neighbours > 0) {
+      Eigen::CompleteOrthogonalDecomposition<lsq::Matrix<Long>> factors;
+      return static_cast<double>(factors.setThreshold(1e-15L).compute(design).solve(right)[0]);
+    }
     return static_cast<double>(design.householderQr().solve(right)[0]);
   }
 

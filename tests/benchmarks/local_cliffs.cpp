@@ -131,3 +131,15 @@ BENCH_CASE(sweep, 42, "map") {
   report("Gaussian GWR, 3000 rows, a regional dummy", values(regional), "itself on plain data",
          values(plain), no_cliff);
 }
+
+BENCH_CASE(sweep, 43, "narrow") {
+  Problem problem(uniform(800'003));
+  problem.width = 0.013;
+  const VectorXd x = problem.x, y = problem.y;
+  problem.compare(
+      "`lwr` Gaussian, 800,003 points, k = 0.013, at all of them", x,
+      [&] { return lsq::lwr(x, y, lsq::gaussian(0.013)).fitted(); }, "R `locpoly`, `approx`",
+      time_in_r("KernSmooth", "approx(locpoly(x, y, degree = 1, bandwidth = 0.013), xout = x)$y",
+                {{"x", problem.x}, {"y", problem.y}}),
+      4);
+}

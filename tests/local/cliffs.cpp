@@ -59,6 +59,20 @@ TEST_CASE("ratings and tracks are no cliff for loess") {
   CHECK(counts[Method::direct] + counts[Method::shared_basis] + counts.slow() == 64);
 }
 
+TEST_CASE("the rounding of a straight stretch of track does not move its leverages") {
+  Random random(4);
+  MatrixXd x = random.uniform(300, 2);
+  x.col(0) = (4096 * x.col(0)).array().floor() / 4096;
+  x.col(1) = (x.col(0).array() - 0.5).abs() * 0.75;  // exact
+  const VectorXd y = random.normal(300);
+  const LocalFormula formula{x, y, log_gaussian, 0.04};
+  const MatrixXd rounded = 0.7 * x;
+  const VectorXd found = lsq::lwr(lsq::polynomial(1), rounded, y, lsq::gaussian(0.028)).leverage();
+  for (Index i = 0; i < 300; ++i) {
+    if (x(i, 1) > 0.33) CHECK(error(found[i], formula.polynomial(1, x.row(i)).kernel[i]) < 1e-9);
+  }
+}
+
 TEST_CASE("one heavy row is no cliff") {
   Random random(13);
   const MatrixXd x = random.uniform(1200, 1);

@@ -20,6 +20,7 @@ LSQ_NOINLINE void answer(const Smoother<T>& smoother, Request request, const Col
                          Outputs<T> out, bool may_interpolate = true) {
   OpenQueries<T> open(smoother, request, records, out);
 
+  open.offer(Method::unsorted_sums, UnsortedSums<T>{smoother.radius()});
   if constexpr (std::same_as<T, double>) {
     const auto at_nodes = [&](const Columns<T>& nodes, Outputs<T> values) {
       answer(smoother, request, &nodes, values, false);
@@ -33,7 +34,6 @@ LSQ_NOINLINE void answer(const Smoother<T>& smoother, Request request, const Col
     }
     open.offer(Method::gauss_transform, smoother.transforms());
   }
-  open.offer(Method::unsorted_sums, UnsortedSums<T>{smoother.radius()});
   open.sort_and_answer([](SortedTask<T>& task) {
     task.template offer<SlidingWindow<T>>(Method::sliding_window, Effort::first);
     task.template offer<SlidingWindow<T>>(Method::sliding_window, Effort::retry);

@@ -9,9 +9,9 @@
 namespace lsq::detail::local {
 
 enum class Method {
+  unsorted_sums,
   interpolation,
   gauss_transform,
-  unsorted_sums,
   sliding_window,
   proxy_sums,
   direct,

@@ -97,6 +97,9 @@ class GaussTransform {
   std::vector<TranslationOperator> translations_;
 };
 
+/// The fewest that repay the tables of the transform.
+inline constexpr Index rows_to_bin_on_line = 10000;
+
 /// The method. It keeps the transforms of one smoother, each made when it is first needed.
 template <class T>
 class GaussTransforms {
@@ -117,9 +120,9 @@ class GaussTransforms {
   /// The rows must repay its tables. In the plane a lone query also translates every cell in reach,
   /// each at the cost of summing some hundred rows.
   static bool pays(const LocalProblem<T>& problem, Index queries) {
-    constexpr Index rows_on_line = 10000, rows_in_plane = 3000, few_queries = 8, rows_a_cell = 100;
+    constexpr Index rows_in_plane = 3000, few_queries = 8, rows_a_cell = 100;
     const Index rows = problem.training.rows();
-    if (problem.training.axes.size() == 1) return rows >= rows_on_line;
+    if (problem.training.axes.size() == 1) return rows >= rows_to_bin_on_line;
     return rows >= rows_in_plane &&
            (queries > few_queries || T(rows) > T(rows_a_cell) * covering_cells(problem));
   }

@@ -170,8 +170,12 @@ class SharedBasis {
     for (Index target = 0; target < problem_.targets(); ++target) {
       for (Index i = 0; const Index q : batch) {
         basis_.aim(q, target);
-        for (Index j = 0; j < pivots.size(); ++j)
-          systems_.targets(target)(i, changed_.active[j]) = basis_.target(pivots[j].column).hi;
+        const Index own = problem_.request.leverage ? own_place(q) : -1;
+        for (Index j = 0; j < pivots.size(); ++j) {
+          const Index column = changed_.active[j];
+          systems_.targets(target)(i, column) =
+              own >= 0 ? values_(own, column) : basis_.target(pivots[j].column).hi;
+        }
         if (!basis_.is_determined()) undetermined_.push_back({q, target});
         ++i;
       }
@@ -180,6 +184,17 @@ class SharedBasis {
     for (const auto& [q, target] : undetermined_) mark_undetermined<T>(problem_, out_, q, target);
     if (problem_.request.leverage && problem_.is_smooth() && points_.on_line())
       drop_leverages_of_no_row(batch);
+  }
+
+  /// Where the query's own record is among the chosen points, or −1. The elimination may have
+  /// moved that onto a line, and a leverage must see the same row as the sums do.
+  [[nodiscard]] Index own_place(Index q) {
+    const Index point = points_.nearest(queries_, q, box_).index;
+    for (Index j = 0; j < queries_.cols; ++j) {
+      if (points_.records()(point, j) != queries_(q, j)) return -1;
+    }
+    const Index* found = std::lower_bound(chosen_.begin(), chosen_.end(), point);
+    return found != chosen_.end() && *found == point ? found - chosen_.begin() : -1;
   }
 
   /// A row's leverage is at most 1. Between rows that dominate their windows the formula rises by

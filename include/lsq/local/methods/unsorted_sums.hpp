@@ -17,9 +17,12 @@ struct UnsortedSums {
     const bool has_radius =
         problem.fixed_radius > 0 || (radius.neighbours > 0 && radius.scale == 1 &&
                                      problem.kernel.family != Family::exponential);
+    const bool binning_is_quicker =
+        training.axes.size() == 1 && problem.is_smooth() && training.rows() >= rows_to_bin_on_line;
     return queries.rows == 1 && training.rows() >= fewest_rows && has_radius &&
-           training.is_surface() && !problem.weights.reweighted() && training.is_first_use() &&
-           training.can_answer(queries, 0) && !shows_blurred_ties(training);
+           !binning_is_quicker && training.is_surface() && !problem.weights.reweighted() &&
+           training.is_first_use() && training.can_answer(queries, 0) &&
+           !shows_blurred_ties(training);
   }
 
   /// Returns an empty list, or nothing if the query needs the sorted rows after all.
