@@ -146,6 +146,9 @@ class SharedBasis {
         absolute = std::max(absolute, noise);
         relative = std::max(relative, std::min(noise / std::abs(value), T(1)));
       }
+      // Entries that are mere rounding must not show: a query's own elimination may take them as 0.
+      constexpr T unseen = 30000;  // its square is the 1e9 of a standard error's promise
+      if (relative == 1) absolute *= unseen;
     }
     return finite;
   }
