@@ -69,6 +69,7 @@ TEST_CASE("the default bandwidth gives the same fit again, and is still a number
   const auto wider = lsq::lwr(x, y, lsq::gaussian(2 * fit.bandwidth()));
   CHECK(error(wider.width_at(50), 2 * fit.width_at(50)) < 1e-14);
   CHECK(error(lsq::lwr(x, y, 1.5).width_at(50), 1.5) < 1e-14);
+  CHECK(error(fit.width_at(70), std::hypot(fit.width_at(x.maxCoeff()), 70 - x.maxCoeff())) < 1e-12);
   CHECK(fails_with("predictor", [&] { return fit.width_at(50, 1); }));
 
   for (const Index degree : {0, 1, 3, 4}) {
@@ -223,6 +224,9 @@ TEST_CASE("several predictors get a width each") {
   CHECK(fit.width_at({0.5, 0.5}, 1) > 5 * fit.width_at({0.5, 0.5}, 0));
   CHECK(rms_of(fit.fitted() - wave) < 0.1);
   CHECK(share_covered(fit.confidence_band(x), wave) > 0.85);
+
+  const auto map = lsq::lwr(x, y, {.distance_columns = {0, 1}});
+  CHECK(error(map.width_at({0.5, 0.5}, 1), map.bandwidth()) < 1e-14);
 
   x.col(1) = x.col(1).array().round();
   const VectorXd opposed = wave.array() * (1 - 2 * x.col(1).array());

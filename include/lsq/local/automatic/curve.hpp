@@ -76,6 +76,7 @@ LSQ_COLD BandwidthSpec curve_bandwidth(const TrainingData<T>& training, Range de
   const double typical = median(sample.data(), sample.size());
   for (double& knot : profile.knots) knot = static_cast<double>(knot / training.unit);
   for (double& log : profile.logs) log -= std::log(typical);
+  profile.growth = static_cast<double>(training.unit / typical);
   return {.widths = {static_cast<double>(typical / training.unit)},
           .profile = std::make_shared<const WidthProfile>(std::move(profile)),
           .degree = chosen.degree};

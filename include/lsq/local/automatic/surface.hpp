@@ -20,7 +20,15 @@ class SurfaceSearch {
   SurfaceSearch(const LocalInput<T>& input, const TrainingData<T>& training) : input_(input) {
     constexpr double global = 64;  // in ranges: the predictor is smoothed away
     constexpr double apart = 4;    // radii between neighbouring values: they no longer mix
-    for (const Index column : distance_columns(input.options.distance_columns, input.x.cols)) {
+    List<Index> columns = distance_columns(input.options.distance_columns, input.x.cols);
+    // Columns that are named for the distance are coordinates. They share the width of the longest.
+    if (!input.options.distance_columns.empty()) {
+      columns[0] = *std::max_element(columns.begin(), columns.end(), [&](Index a, Index b) {
+        return training.extents[a].length() < training.extents[b].length();
+      });
+      columns.resize(1);
+    }
+    for (const Index column : columns) {
       const T* x = training.records.col(column);
       const T length = training.extents[column].length();
       const double top = std::log(global) + log_of(length > 0 ? length : 1);

@@ -8,16 +8,17 @@
 
 namespace lsq::detail::local {
 
-/// The logarithm of the width is a cubic between knots, with a continuous slope, and is constant
-/// beyond them.
+/// The logarithm of the width is a cubic between knots, with a continuous slope, and beyond them
+/// the width grows with the distance, so that no curve is continued from the last few rows alone.
 struct WidthProfile {
   List<double> knots;  ///< two or more, rising
   List<double> logs;
+  double growth = 1;  ///< far beyond the knots, the width per unit of distance
 
   template <std::floating_point T>
   [[nodiscard]] T operator()(T x) const {
-    if (x <= knots[0]) return std::exp(T(logs[0]));
-    if (x >= knots.back()) return std::exp(T(logs.back()));
+    if (x <= knots[0]) return std::hypot(std::exp(T(logs[0])), growth * (knots[0] - x));
+    if (x >= knots.back()) return std::hypot(std::exp(T(logs.back())), growth * (x - knots.back()));
     const Index i = piece(x);
     const T length = knots[i + 1] - knots[i], s = (x - knots[i]) / length,
             rise = logs[i + 1] - logs[i];

@@ -96,7 +96,6 @@ class HonestBand {
   /// Turns the textbook standard errors of the curve at x into half-widths.
   void widen(const LocalFitState<T>& fit, const InputView<T>& x, double level, ErrorsOf whose,
              MatrixView<T> errors) const {
-    constexpr T prior_rows = 2;        // of the pooled σ², in each local one
     constexpr T bias_factor = T(1.4);  // twicing finds only part of the bias
     const Index k = errors.cols;
     const T all_freedom = noise_of(fit).freedom;
@@ -116,8 +115,7 @@ class HonestBand {
         const T rows = fit.kernel.at_zero / means(q, k + 1);  // ΣK
         const bool near = is_finite(rows * mean(q, r) * mean(q, k)) && rows > 0;
         const T expected = near ? rows * mean(q, k) : 0, found = near ? rows * mean(q, r) : 0;
-        const T variance = (found + prior_rows) / (expected + prior_rows),
-                error = errors(q, r) / sigma;
+        const T variance = shrunk_variance(found, expected), error = errors(q, r) / sigma;
         // (ΣK)²/ΣK² is √2·ΣK for a Gaussian.
         const T freedom =
             std::min(std::numbers::sqrt2_v<T> * expected + least_freedom, all_freedom);
@@ -129,6 +127,18 @@ class HonestBand {
   }
 
  private:
+  static constexpr T prior_rows = 2;  ///< of the pooled σ², in each local one
+
+  /// The local σ² over the pooled one. A low ratio is shrunk to 1 in the logarithm, or the pooled
+  /// σ² would swamp a stretch that is far quieter than the rest.
+  static T shrunk_variance(T found, T expected) {
+    constexpr T least =
+        T(0.01);  // rows: residuals that are all zero do not prove that there is no noise
+    const T share = expected / (expected + prior_rows),
+            ratio = (found + least) / (expected + least);
+    return ratio < 1 ? std::pow(ratio, share) : std::lerp(T(1), ratio, share);
+  }
+
   /// The kernel means of some columns, in windows wider than the fit's.
   static std::shared_ptr<const LocalFitState<T>> local_means(const LocalFitState<T>& fit,
                                                              const Columns<T>& values) {
