@@ -194,6 +194,10 @@ TEST_CASE("an honest band is as wide as the noise is where it stands") {
        {half_widths(lsq::lwr(x, y)), half_widths(lsq::lwr(x, y, 1.5, {.honest_bands = true}))}) {
     CHECK(half[0] < 0.5 * half[1]);
   }
+  const VectorXd line = 40 * even_points(400),
+                 fan = line + line.cwiseProduct(Random(8).normal(400));
+  const VectorXd about_line = half_widths(lsq::lwr(line, fan));
+  CHECK(about_line[0] < 0.6 * about_line[1]);
   const VectorXd textbook = half_widths(lsq::lwr(x, y, 1.5));
   CHECK(textbook[0] > textbook[1]);
   CHECK(fails_with("level", [&] { return lsq::lwr(x, y).confidence_band(places, 95); }));

@@ -96,7 +96,7 @@ class HonestBand {
   /// Turns the textbook standard errors of the curve at x into half-widths.
   void widen(const LocalFitState<T>& fit, const InputView<T>& x, double level, ErrorsOf whose,
              MatrixView<T> errors) const {
-    constexpr T bias_factor = T(1.4);  // twicing finds only part of the bias
+    constexpr T bias_factor = T(1.3);  // twicing finds only part of the bias
     const Index k = errors.cols;
     const T all_freedom = noise_of(fit).freedom;
     const T own = whose == ErrorsOf::new_row ? 1 / fit.training.weight_scale : 0;
@@ -139,13 +139,20 @@ class HonestBand {
     return ratio < 1 ? std::pow(ratio, share) : std::lerp(T(1), ratio, share);
   }
 
-  /// The kernel means of some columns, in windows wider than the fit's.
+  /// The kernel means of some columns, in windows in proportion to the fit's.
   static std::shared_ptr<const LocalFitState<T>> local_means(const LocalFitState<T>& fit,
                                                              const Columns<T>& values) {
-    constexpr double wider = 1.5;
+    // A curved fit takes a wider window for the same detail.
+    const double factor = fit.training.model.degree > 1 ? 0.75 : 1.5;
     BandwidthSpec spec = bandwidth_of(fit);
-    for (double& width : spec.widths) width *= wider;
-    spec.amount *= wider;
+    for (double& width : spec.widths) width *= factor;
+    if (fit.training.model.predictors == 1 && spec.widths.size() == 1) {
+      constexpr T widest = T(0.2);  // in ranges: the noise may fan out about a straight line too
+      const auto most =
+          static_cast<double>(fit.kernel.width(widest * fit.training.extents[0].length()));
+      if (most > 0) spec.widths[0] = std::min(spec.widths[0], most);
+    }
+    spec.amount *= factor;
     if (spec.kind == BandwidthSpec::Kind::neighbours)
       spec.amount = std::min(spec.amount, static_cast<double>(values.rows));
     Columns<T> x = fit.training.records;
