@@ -2,7 +2,7 @@
 #include "global/formula.hpp"
 #include "support/catch.hpp"
 
-namespace test {
+namespace test::hard_cases {
 namespace {
 
 /// The fractional parts of (i + 1)²·a.
@@ -272,4 +272,4 @@ TEST_CASE("An accumulator is deduced from the sizes of matrices, and counts miss
   CHECK(lsq::Accumulator(lsq::polynomial(1), x.cols(), y.cols()).observations() == 0);
 }
 
-}  // namespace test
+}  // namespace test::hard_cases

@@ -25,7 +25,7 @@ struct LawData {
 
 /// Calls check(basis_at), where basis_at(origin) spans the same functions of x − origin.
 template <class Check>
-void for_each_shiftable_basis(const Check& check) {
+void for_each_basis_that_absorbs_shifts(const Check& check) {
   const auto first = [](auto basis) { return lsq::on_columns({0}, basis); };
   const auto second = [](auto basis) { return lsq::on_columns({1}, basis); };
   const auto spline = [](double at) {
@@ -60,7 +60,7 @@ TEST_CASE("Global fits obey their laws") {
   const LawData data(seed);
   const VectorXd &y = data.y, &w = data.w;
   const Index n = y.size(), spline_products = 18;
-  for_each_shiftable_basis([&](const auto& basis_at) {
+  for_each_basis_that_absorbs_shifts([&](const auto& basis_at) {
     const VectorXd at_zero = lsq::wls(basis_at(0), data.x, y, w).predict(data.x);
     for (const double origin : {0.0, 2000.0, 5.4e6, 1.7e9}) {
       CAPTURE(seed, origin);
@@ -110,7 +110,7 @@ TEST_CASE("Extreme finite values give a global fit or an error") {
   for (int trial = 0; trial < 100; ++trial) {
     const MatrixXd x = draw(2);
     const VectorXd y = draw(1), w = draw(1).cwiseAbs();
-    for_each_shiftable_basis([&](const auto& basis_at) {
+    for_each_basis_that_absorbs_shifts([&](const auto& basis_at) {
       try {
         const auto fit = lsq::wls(basis_at(0), x, y, w, {.ridge = trial % 3 == 0 ? 1.0 : 0.0});
         CHECK(fit.confidence_band(x).value.size() == 12);
