@@ -99,8 +99,9 @@ void judge_real(const std::vector<DataSet>& sets, std::ofstream curves) {
     const ArrayXd grid = ArrayXd::LinSpaced(drawn, set.x.minCoeff(), set.x.maxCoeff());
     const auto [value, lower, upper] = fit.confidence_band(grid);
     const double low = set.y.minCoeff(), high = set.y.maxCoeff(), range = high - low;
-    if (value.minCoeff() < low - range / 4 || value.maxCoeff() > high + range / 4)
+    if (value.minCoeff() < low - range / 4 || value.maxCoeff() > high + range / 4) {
       wild += ' ' + set.name;
+    }
     if (!(upper - lower).allFinite() || (upper - lower).mean() > range) useless += ' ' + set.name;
     curves << set.name << ' ' << fit.degree() << ' ' << fit.effective_parameters() << '\n'
            << value.transpose() << '\n'

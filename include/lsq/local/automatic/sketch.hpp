@@ -25,8 +25,8 @@ class Sketch {
   };
 
   struct Trace {
-    double plain = 0;     ///< ΣLᵢᵢ
-    double by_noise = 0;  ///< ΣLᵢᵢσᵢ²/σ²
+    double plain = 0;     ///< ΣLᵢᵢ.
+    double by_noise = 0;  ///< ΣLᵢᵢσᵢ²/σ².
   };
 
   Sketch(const LinePoints& points, RunTree& tree, const WidthProfile& width)
