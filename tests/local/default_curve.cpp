@@ -49,8 +49,9 @@ TEST_CASE("the default curve is the formula at its degree and width") {
     for (Index i = 0; i < 3; ++i) {
       const LocalFormula formula{.x = x, .y = y, .width = fit.width_at(x[i]), .w = w};
       CHECK(error(fitted[i], formula.polynomial(degree, vec({x[i]})).value, 1) < 1e-10);
-      if (i == 0)
+      if (i == 0) {
         CHECK(error(slopes[i], formula.polynomial(degree, vec({x[i]}), 1).value, 1) < 1e-9);
+      }
     }
     for (Index i = 0; i < n; i += n / 40) CHECK(error(fitted[i], fit.predict_at(x[i]), 1) < 1e-10);
   }

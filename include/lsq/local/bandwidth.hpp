@@ -74,8 +74,9 @@ struct BandwidthSpec {
     for (const double width : widths) require_reach("the bandwidth", width);
     if (!search && kind != Kind::widths) require_reach("the bandwidth", amount);
     BandwidthSpec spec = *this;
-    if (std::exchange(spec.normalized_by_default, false) && !has_distance_columns)
+    if (std::exchange(spec.normalized_by_default, false) && !has_distance_columns) {
       spec.normalized = true;
+    }
     return spec;
   }
 

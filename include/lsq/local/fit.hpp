@@ -178,8 +178,9 @@ class LocalFit {
 
   /// Of the local polynomial. Any other basis has none, and asking is an Error.
   [[nodiscard]] Index degree() const {
-    if (!state().training.model.polynomial)
+    if (!state().training.model.polynomial) {
       detail::fail("the basis is no polynomial, so it has no degree");
+    }
     return state().training.model.degree;
   }
 

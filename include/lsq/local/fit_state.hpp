@@ -48,8 +48,9 @@ LSQ_COLD Smoothers<T> smoothers_for(const TrainingData<T>& training,
                        : given_radius(training, kernel, spec);
   };
   Smoothers<T> smoothers = build_smoothers(weights, kernel, radius_under(weights), iterations);
-  if (!spec.search || smoothers.count() > 1 || !smoothers[0].weights().reweighted())
+  if (!spec.search || smoothers.count() > 1 || !smoothers[0].weights().reweighted()) {
     return smoothers;
+  }
   // Outliers drive the first search to a wide bandwidth, so search again with them weighted down.
   return build_smoothers(weights, kernel,
                          radius_under({smoothers.robust[0], &smoothers[0].weights()}), iterations);

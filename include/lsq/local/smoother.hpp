@@ -20,8 +20,9 @@ struct Radius {
 template <class T>
 Radius<T> given_radius(const TrainingData<T>& training, const KernelFunction<T>& kernel,
                        const BandwidthSpec& spec) {
-  if (spec.kind == BandwidthSpec::Kind::widths)
+  if (spec.kind == BandwidthSpec::Kind::widths) {
     return {training.fixed_radius(kernel, spec), 0, spec.profile.get()};
+  }
   const bool widened = spec.kind == BandwidthSpec::Kind::fraction && spec.amount > 1;
   return {widened ? std::sqrt(std::min(T(spec.amount), kernel.endless)) : 1,
           spec.neighbours_among(training.rows())};

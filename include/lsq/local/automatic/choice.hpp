@@ -12,8 +12,9 @@ template <class T>
 LSQ_COLD BandwidthSpec plain_choice(const LocalInput<T>& input) {
   const TrainingData<T> training =  // any window will do that has no width
       training_data(with_bandwidth(input, {.kind = BandwidthSpec::Kind::neighbours, .amount = 1}));
-  if (const Index copies = copies_of_data(training); copies > 1)
+  if (const Index copies = copies_of_data(training); copies > 1) {
     return plain_choice(with_rows(input, training, thinned_rows(training, copies)));
+  }
   const LocalPolynomial<T>& model = training.model;
   const bool is_curve = model.predictors == 1 && model.polynomial &&
                         model.degree <= Sketch::highest_degree &&

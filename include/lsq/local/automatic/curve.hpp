@@ -11,8 +11,9 @@ namespace lsq::detail::local {
 template <class T>
 T typical_weight(const TrainingData<T>& training) {
   T logs = 0;
-  for (Index i = 0; i < training.w.rows && training.w.cols > 0; ++i)
+  for (Index i = 0; i < training.w.rows && training.w.cols > 0; ++i) {
     logs += std::log(training.weight(i));
+  }
   return std::exp(logs / T(training.rows()));
 }
 
@@ -39,8 +40,9 @@ LSQ_COLD LinePoints line_points(const TrainingData<T>& training) {
     Interval<T> extent{};
     find_extent(training.y.col(r), training.rows(), extent);
     const T size = extent.length() > 0 ? extent.length() : 1;
-    for (Index j = 0; j < count; ++j)
+    for (Index j = 0; j < count; ++j) {
       points.y(j, r) = static_cast<double>(merged.means(j, r) / size);
+    }
     T within = 0;
     for (Index i = 0; i < training.rows() && sorted_points.tied(); ++i) {
       const Index row = sorted_points.order()[i];
@@ -71,8 +73,9 @@ LSQ_COLD BandwidthSpec curve_bandwidth(const TrainingData<T>& training, Range de
 
   constexpr Index sample_size = 64;
   List<double> sample;
-  for (Index j = 0; j < points.count(); j += points.count() / sample_size + 1)
+  for (Index j = 0; j < points.count(); j += points.count() / sample_size + 1) {
     sample.push_back(profile(points.x[j]));
+  }
   const double typical = median(sample.data(), sample.size());
   for (double& knot : profile.knots) knot = static_cast<double>(knot / training.unit);
   for (double& log : profile.logs) log -= std::log(typical);

@@ -80,8 +80,9 @@ class CurveSearch {
       scores_[slot] = sure && score < unfit / 2 ? score : unfit;
       if (scores_[slot] < best_.key) best_ = {scores_[slot], slot};
       outlook.exhausted = outlook.exhausted && (trace > count_ - least_left || score >= unfit / 2);
-      if (scores_[slot] <= outlook.score)
+      if (scores_[slot] <= outlook.score) {
         outlook.score = scores_[slot], outlook.hidden = hidden / responses;
+      }
     }
     outlook.exhausted = outlook.exhausted || ladder_.is_at_floor(base);
     return outlook;
@@ -155,8 +156,9 @@ LSQ_COLD inline ChosenCurve best_curve(const LinePoints& points, Range degrees) 
   RunTree tree(points);
   ChosenCurve usual = CurveSearch(points, tree, degrees, usual_power).best();
   const Index quarter = points.count() / 4;
-  if (tree[0].length < skewed * (points.x[points.count() - 1 - quarter] - points.x[quarter]))
+  if (tree[0].length < skewed * (points.x[points.count() - 1 - quarter] - points.x[quarter])) {
     return usual;
+  }
   ChosenCurve other = CurveSearch(points, tree, degrees, skewed_power).best();
   return other.score < usual.score - clearly ? std::move(other) : std::move(usual);
 }

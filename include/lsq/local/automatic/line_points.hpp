@@ -49,14 +49,16 @@ inline void measure_noise(LinePoints& points) {
   double excess = 0;  // the mean log ratio of the two variances
   for (Index r = 0; r < responses && inner > 0; ++r) {
     double total = 0;
-    for (Index j = 1; j <= inner; ++j)
+    for (Index j = 1; j <= inner; ++j) {
       total += misses[j] = points.squared_miss(j, r) + least_mean_square;
+    }
     misses[0] = misses[1];
     misses[inner + 1] = misses[inner];
     const double mean = total / (count - 2), scale = 1 / (mean * static_cast<double>(responses));
     double running = 0;
-    for (Index j = 0; j < misses.size(); ++j)
+    for (Index j = 0; j < misses.size(); ++j) {
       points.roughness[j + 1] += running += scale * misses[j];
+    }
     excess += std::log(mean / (points.within[r] / std::max(repeats, 1.0) + least_mean_square)) /
               static_cast<double>(responses);
   }

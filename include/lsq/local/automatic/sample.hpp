@@ -42,9 +42,10 @@ LSQ_COLD List<Keyed<T>> canonical_order(const TrainingData<T>& training) {
       Interval<T> extent{};
       find_extent(table->col(j), table->rows, extent);
       const T half = extent.high / 2 - extent.low / 2;
-      for (Index i = 0; i < keys.size() && half > 0; ++i)
+      for (Index i = 0; i < keys.size() && half > 0; ++i) {
         keys[i] =
             keys[i] * std::numbers::egamma_v<T> + ((*table)(i, j) / 2 - extent.low / 2) / half;
+      }
     }
   }
   return sorted(keys.data(), keys.size());

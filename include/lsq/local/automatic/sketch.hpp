@@ -47,8 +47,9 @@ class Sketch {
         table_(i, place) = tree.x(run).mean + side * deviation;
         table_(i, weight) = tree[run].weight / (is_pair(run) ? 2 : 1);
         table_(i, noise) = points.noise(tree[run].points);
-        for (Index r = 0; r < points.y.cols; ++r)
+        for (Index r = 0; r < points.y.cols; ++r) {
           table_(i, first_response + r) = tree.y(run, r).mean + side * deviation * slope(run, r);
+        }
       }
     }
     order_.assign(count_, 0);  // a skewed run may reach past its neighbour
@@ -67,9 +68,10 @@ class Sketch {
     List<double> values(points_.y.cols);
     solve(x, width, degree, values);
     double most = 0;
-    for (Index r = 0; r < values.size(); ++r)
+    for (Index r = 0; r < values.size(); ++r) {
       most =
           std::max({most, values[r] - points_.extents[r].high, points_.extents[r].low - values[r]});
+    }
     return most;
   }
 

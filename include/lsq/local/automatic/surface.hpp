@@ -65,8 +65,9 @@ class SurfaceSearch {
         const bool far = other[v] > start_[v] + 1;
         other[v] = far ? std::max(start_[v] - std::log(factor), limits_[v].low) : limits_[v].high;
         if (const Trial trial = attempt(other);
-            trial.score < best.score + (far ? -evidence : evidence))
+            trial.score < best.score + (far ? -evidence : evidence)) {
           best = trial;
+        }
         if (best.logs[v] < limits_[v].high) slide(best, v, factor);
       }
     }
@@ -87,8 +88,9 @@ class SurfaceSearch {
 
   [[nodiscard]] BandwidthSpec bandwidth(const List<double>& logs) const {
     BandwidthSpec spec;
-    for (const double log : logs)
+    for (const double log : logs) {
       spec.widths.push_back(static_cast<double>(input_.kernel.width(std::exp(T(log)))));
+    }
     return spec;
   }
 
@@ -138,8 +140,9 @@ class SurfaceSearch {
     const Scores<T> scores(smoother);
     const auto n = static_cast<double>(training.rows());
     double score = price_of_trace(static_cast<double>(scores.trace()), n);
-    for (Index r = 0; r < responses; ++r)
+    for (Index r = 0; r < responses; ++r) {
       score += misfit(static_cast<double>(scores.rss(r)), n) / static_cast<double>(responses);
+    }
     return {logs, is_finite(score) ? std::min(score, unfit) : unfit};
   }
 

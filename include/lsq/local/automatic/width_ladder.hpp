@@ -69,8 +69,9 @@ class WidthLadder {
       const double ends =
                        variance > strictest ? std::max(variance_at(before), variance_at(after)) : 0,
                    wanted = std::clamp(of_ends * ends, strictest, usual);
-      for (; (variance > wanted || swing > usual_swing) && width.logs[i] < top_; look())
+      for (; (variance > wanted || swing > usual_swing) && width.logs[i] < top_; look()) {
         width.logs[i] += variance > tolerated ? 2 * growth : growth;
+      }
       sure = sure && variance <= tolerated && swing <= tolerated_swing;
     }
     return sure;

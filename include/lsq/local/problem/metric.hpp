@@ -33,8 +33,9 @@ T trimmed_deviation(const T* x, Index n) {
   const T low = items[cut].key, length = items[n - 1 - cut].key - low;
   T mean = 0, squares = 0;
   for (Index i = cut; i < n - cut; ++i) mean += (items[i].key - low) / length / T(kept);
-  for (Index i = cut; i < n - cut; ++i)
+  for (Index i = cut; i < n - cut; ++i) {
     squares += std::pow((items[i].key - low) / length - mean, T(2));
+  }
   return length * std::sqrt(squares / T(kept - 1));
 }
 
@@ -45,8 +46,9 @@ LSQ_COLD inline List<Index> distance_columns(std::span<const Index> chosen, Inde
     if (column < 0 || column >= d) {
       fail("distance_columns names column ", column, " but x has ", d, " columns, counted from 0");
     }
-    if (std::count(columns.begin(), columns.end(), column) > 0)
+    if (std::count(columns.begin(), columns.end(), column) > 0) {
       fail("distance_columns names column ", column, " twice");
+    }
     columns.push_back(column);
   }
   return columns;
@@ -94,8 +96,9 @@ LSQ_COLD Metric<T> metric_of(const KeptRows<T>& rows, const List<Index>& columns
           std::min({kernel.radius(T(spec.widths.data()[metric.divisors.size()])),
                     kernel.endless * (length > 0 ? length : 1), 1 / std::numeric_limits<T>::min()});
     }
-    if (spec.normalized && columns.size() > 1)
+    if (spec.normalized && columns.size() > 1) {
       divisor = trimmed_deviation(rows.records.col(column), rows.rows());
+    }
     metric.divisors.push_back(divisor);
     if (column == ones && columns.size() > 1) continue;
     metric.axes.push_back({column, 1 / divisor});

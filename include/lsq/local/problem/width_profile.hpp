@@ -30,8 +30,9 @@ struct WidthProfile {
   template <std::floating_point T>
   [[nodiscard]] Index piece(T x) const {
     Index first = 0;  // without branches, which queries in no order would mispredict
-    for (Index count = knots.size() - 1; count > 1; count -= count / 2)
+    for (Index count = knots.size() - 1; count > 1; count -= count / 2) {
       first += Index{knots[first + count / 2] <= x} * (count / 2);
+    }
     return first;
   }
 

@@ -23,8 +23,9 @@ RowMatrix<T> residual_gram(const Smoother<T>& smoother, Index count, Entry entry
   SharedMatrix<T> residuals =
       at_rows(*with_weights(smoother, training, Range{0, count}, Columns<T>(z)));
   for (Index j = 0; j < count; ++j) {
-    for (Index i = 0; i < n; ++i)
+    for (Index i = 0; i < n; ++i) {
       residuals(i, j) = (z(i, j) - residuals(i, j)) * std::sqrt(training.weight(i));
+    }
   }
   residuals.rows = round_up(n, max_lanes);  // padded with zeros
   RowMatrix<T> gram(count, round_up(count, max_lanes));
@@ -43,8 +44,9 @@ T exact_band_freedom(const Smoother<T>& smoother, T delta1, Index count) {
   const RowMatrix<T> gram =
       residual_gram(smoother, count, [&](Index i, Index j) { return T(i == order[j].index); });
   T trace = 0, squares = 0;
-  for (Index j = 0; j < count; ++j)
+  for (Index j = 0; j < count; ++j) {
     trace += gram(j, j), squares += dot(gram.row(j), gram.row(j), count);
+  }
   if (count < leverage.size() && trace < nearly_all * delta1) return not_a_number<T>;
   return trace * trace / squares;
 }

@@ -26,8 +26,9 @@ template <class T>
 void leverages_of(const LocalFitState<T>& fit, MatrixView<T> out) {
   const Scores<T>& scores = scores_of(fit);
   fill(out, 0);
-  for (Index i = 0; i < fit.training.rows(); ++i)
+  for (Index i = 0; i < fit.training.rows(); ++i) {
     out(fit.training.given_row(i), 0) = scores.leverage(i);
+  }
 }
 LSQ_ENTRY_POINT(leverages_of<double>);
 
@@ -37,8 +38,9 @@ void robustness_weights_of(const LocalFitState<T>& fit, MatrixView<T> out) {
   const TrainingData<T>& training = fit.training;
   fill(out, 1);
   for (Index r = 0; r < out.cols; ++r) {
-    for (Index i = 0; i < training.rows(); ++i)
+    for (Index i = 0; i < training.rows(); ++i) {
       out(training.given_row(i), r) = fit.smoothers[r].weights().robustness(i);
+    }
     for (const Index i : training.missing_rows) out(i, r) = not_a_number<T>;
   }
 }

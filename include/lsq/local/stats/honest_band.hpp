@@ -153,8 +153,9 @@ class HonestBand {
       if (most > 0) spec.widths[0] = std::min(spec.widths[0], most);
     }
     spec.amount *= factor;
-    if (spec.kind == BandwidthSpec::Kind::neighbours)
+    if (spec.kind == BandwidthSpec::Kind::neighbours) {
       spec.amount = std::min(spec.amount, static_cast<double>(values.rows));
+    }
     Columns<T> x = fit.training.records;
     x.cols = fit.training.model.predictors;
     const Columns<T> unweighted;

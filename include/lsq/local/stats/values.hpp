@@ -26,16 +26,18 @@ void ask_smoothers(const LocalFitState<T>& fit, const InputView<T>* x, const Req
   const TrainingData<T>& training = fit.training;
   const auto ask_each = [&](const Columns<T>* records, MatrixView<T> to) {
     const Index parts = fit.smoothers.count();
-    for (Index r = 0; r < parts; ++r)
+    for (Index r = 0; r < parts; ++r) {
       ask(fit.smoothers[r], records, {to.col(r), to.rows, to.cols / parts, to.stride * parts});
+    }
   };
   if (x != nullptr) {
     const Columns<T> records = records_of(fit, *x, request);
     return ask_each(&records, out);
   }
   const LocalProblem<T> problem = fit.smoothers.plain->problem(request);
-  if (training.given_rows.empty())
+  if (training.given_rows.empty()) {
     return ask_each(problem.is_piecewise_smooth() ? &training.records : nullptr, out);
+  }
   if (problem.is_smooth()) return ask_each(&training.given_x, out);
   // The kept rows are sorted already, so only the others go as queries.
   const List<Index> others = training.left_out_rows();
@@ -64,8 +66,9 @@ LSQ_NOINLINE void smoothed_values(const Smoother<T>& smoother, const Request& re
             same = centre * targets.constant_share(0, column / k);
     T* value = out.col(column);
     Index q = 0;
-    for (; training.model.polynomial && q + P::size <= out.rows; q += P::size)
+    for (; training.model.polynomial && q + P::size <= out.rows; q += P::size) {
       (P::load(value + q) + same).store(value + q);
+    }
     for (; q < out.rows; ++q) value[q] += centre * targets.constant_share(q, column / k);
   }
 }
