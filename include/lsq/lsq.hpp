@@ -8,6 +8,7 @@
 #include "lsq/lwr.hpp"
 #include "lsq/many.hpp"
 #include "lsq/ols.hpp"
+#include "lsq/prepare.hpp"
 #include "lsq/reml.hpp"
 #include "lsq/robust.hpp"
 #include "lsq/to_c.hpp"

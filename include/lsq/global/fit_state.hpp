@@ -185,34 +185,44 @@ Scratch<T> slacks(const Model<T>& model, const NormalEquations<N>& sums,
   return slack;
 }
 
+/// The parts of a fit that depend on y, once the others are set.
+template <class N, class T>
+void set_responses(const Model<T>& model, const NormalEquations<N>& sums,
+                   const Factorization<N>& factor, const Estimate<N>& estimate,
+                   FitState<T>& state) {
+  const DesignStructure& structure = model.structure;
+  const Index m = structure.columns(), k = structure.responses;
+  state.standardization = sums.standardization;
+  state.beta.reset(m, k);
+  std::transform(estimate.beta.data(), estimate.beta.row(m), state.beta.data(),
+                 [](N x) { return rounded(x); });
+  state.coefficients.resize(structure.coefficients * k);
+  write_coefficients(structure, sums, factor, estimate, state.coefficients.data());
+  state.squares = sums_of_squares(sums, estimate.rss, state.flags.has_intercept,
+                                  !state.penalised() && T(factor.rank) == sums.observations);
+  state.back.exponents = estimate.back.exponents;
+  state.back.map.steps.resize(estimate.back.map.steps.size());
+  for (Index s = 0; const auto& [to, from, multiple] : estimate.back.map.steps) {
+    state.back.map.steps[s++] = {to, from, rounded(multiple)};
+  }
+}
+
 /// Rounds the results of the steps to what a fit keeps.
 template <class N, class T>
 LSQ_NOINLINE FitState<T> fit_state(const Model<T>& model, NormalEquations<N> sums,
                                    const Factorization<N>& factor, const Estimate<N>& estimate) {
   const DesignStructure& structure = model.structure;
   const Settings<T>& settings = model.settings;
-  const Index m = structure.columns(), k = structure.responses;
+  const Index m = structure.columns();
   FitState<T> state;
   state.structure = structure;
-  state.standardization = sums.standardization;
-  state.beta.reset(m, k);
-  std::transform(estimate.beta.data(), estimate.beta.row(m), state.beta.data(),
-                 [](N x) { return rounded(x); });
   state.rank = factor.rank;
-  state.coefficients.resize(structure.coefficients * k);
-  write_coefficients(structure, sums, factor, estimate, state.coefficients.data());
   state.flags = {has_intercept(model, sums, factor), settings.known_variance, settings.skip_missing,
                  settings.penalised()};
   state.parameters = static_cast<T>(factor.rank);
-  state.squares = sums_of_squares(sums, estimate.rss, state.flags.has_intercept,
-                                  !settings.penalised() && state.parameters == sums.observations);
+  set_responses(model, sums, factor, estimate, state);
   if constexpr (is_double_double<N>) state.slack = slacks(model, sums, factor);
   state.factor = factor.ldlt.packed();
-  state.back.exponents = estimate.back.exponents;
-  state.back.map.steps.resize(estimate.back.map.steps.size());
-  for (Index s = 0; const auto& [to, from, multiple] : estimate.back.map.steps) {
-    state.back.map.steps[s++] = {to, from, rounded(multiple)};
-  }
   state.observations = sums.observations;
   state.log_weights = sums.log_weights;
   state.total_weight = rounded(sums.gram(0, 0));

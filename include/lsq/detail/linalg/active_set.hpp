@@ -35,8 +35,25 @@ class Rotation {
     b = N(0);
   }
 
+  /// The kernel of `apply`, on pairs. It returns how many it has done.
+  template <class P>
+  LSQ_INLINE static Index run(const Rotation& self, N* first, N* second, Index count) {
+    const DoubleDouble<P> cosine(self.cosine_.hi, self.cosine_.lo),
+        sine(self.sine_.hi, self.sine_.lo);
+    Index i = 0;
+    for (; i + P::size <= count; i += P::size) {
+      const auto a = load_double_double<P>(first + i), b = load_double_double<P>(second + i);
+      store_double_double(cosine * a + sine * b, first + i);
+      store_double_double(cosine * b - sine * a, second + i);
+    }
+    return i;
+  }
+
   LSQ_NOINLINE void apply(N* first, N* second, Index count) const {
-    for (Index i = 0; i < count; ++i) {
+    Index i = 0;
+    if constexpr (is_double_double<N>)
+      i = vectorised<Rotation, Plain<N>>(*this, first, second, count);
+    for (; i < count; ++i) {
       const N a = first[i], b = second[i];
       first[i] = mul_add(cosine_, a, sine_ * b);
       second[i] = mul_add(cosine_, b, -sine_ * a);
@@ -101,6 +118,7 @@ class ActiveSet {
     return Outcome::cycling;
   }
 
+  [[nodiscard]] const RowMatrix<N>& root() const { return root_; }
   /// The independent constraints that hold as equalities, or those that contradict each other.
   [[nodiscard]] const Scratch<Index>& active() const { return active_; }
   /// Whether some normal was taken as a combination of others on the way.
@@ -130,9 +148,17 @@ class ActiveSet {
     return std::sqrt(sum);
   }
 
-  [[nodiscard]] N violation(Index i) const {
-    return limits_[i] - dot(normals_.row(i), x_, normals_.cols());
+  /// nᵢᵀv. Most entries of most normals are zero.
+  [[nodiscard]] N along(Index i, const N* v) const {
+    const N* normal = normals_.row(i);
+    N total = N(0);
+    for (Index k = 0; k < normals_.cols(); ++k) {
+      if (rounded(normal[k]) != 0) total = mul_add(normal[k], v[k], total);
+    }
+    return total;
   }
+
+  [[nodiscard]] N violation(Index i) const { return limits_[i] - along(i, x_); }
 
   [[nodiscard]] Index most_violated() const {
     Index worst = -1;
@@ -183,9 +209,7 @@ class ActiveSet {
 
   /// d = Jᵀn, and the shares R⁻¹d of the active normals in n.
   void resolve(Index i) {
-    for (Index row = 0; row < d_.size(); ++row) {
-      d_[row] = dot(rotated_.row(row), normals_.row(i), root_.cols());
-    }
+    for (Index row = 0; row < d_.size(); ++row) d_[row] = along(i, rotated_.row(row));
     for (Index q = active_.size(), a = q - 1; a >= 0; --a) {
       const N later = dot(triangle_.row(a) + a + 1, dual_step_.data() + a + 1, q - a - 1);
       dual_step_[a] = (d_[a] - later) / triangle_(a, a);

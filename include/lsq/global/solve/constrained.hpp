@@ -21,7 +21,17 @@ class ConstrainedProblem {
         sums_(sums),
         rows_(model, sums, factor.back),
         solver_(root_of_inverse(factor.ldlt, first(), 1 / faint_pivot()), cleaned(rows_.normals()),
-                rows_.equalities()) {}
+                rows_.equalities()),
+        noise_(rounding_of_roots()) {}
+
+  /// The same problem for sums that differ only in their responses.
+  ConstrainedProblem(const ConstrainedProblem& other, const NormalEquations<N>& sums)
+      : model_(other.model_),
+        factor_(other.factor_),
+        sums_(sums),
+        rows_(other.rows_, sums),
+        solver_(other.solver_),
+        noise_(other.noise_) {}
 
   /// Moves the free estimate to the constrained one.
   void adjust(Estimate<N>& estimate) {
@@ -46,11 +56,10 @@ class ConstrainedProblem {
     for (Index r = 0; r < k; ++r) remove_rounding(r, beta.row(r), tight.row(r), estimate.theta);
   }
 
-  /// The fit at an adjusted estimate, in which the active constraints count as equalities.
-  [[nodiscard]] FitState<T> state(const Estimate<N>& estimate) const {
-    FitState<T> fit = fit_state(model_, sums_, factor_, estimate);
+  /// Has the active constraints count as equalities, in the fit at an adjusted estimate.
+  void restrict(const Estimate<N>& estimate, FitState<T>& fit) const {
     const Index p = model_.structure.coefficients, m = sums_.columns();
-    if (shared_ && solver_.active().empty() && factor_.rank == p) return fit;
+    if (shared_ && solver_.active().empty() && factor_.rank == p) return;
     for (Index at = 0; at < fit.coefficients.size(); ++at) {
       const Index j = at % p + first(), r = at / p;
       fit.coefficients[at] = scaled(rounded(estimate.theta(j, r)), exponent(j, r));
@@ -59,7 +68,7 @@ class ConstrainedProblem {
     fit.flags.constrained = true;
     if (!shared_) {
       fit.parameters = not_a_number<T>;
-      return fit;
+      return;
     }
     fit.flags.excludes_null = fit.flags.has_intercept && !sums_.intercept.exists();
     for (const Index i : solver_.active()) fit.flags.excludes_null |= !rows_.origin(i).homogeneous;
@@ -71,7 +80,6 @@ class ConstrainedProblem {
     store_roots(free, aliased.size(), fit);
     store_relations(free, aliased, fit);
     fit.parameters = fit.penalised() ? influence_trace(fit) : T(free.rows() - aliased.size());
-    return fit;
   }
 
  private:
@@ -196,20 +204,28 @@ class ConstrainedProblem {
     return aliased;
   }
 
+  /// For each of the user's coefficients: a smaller entry of its root is rounding.
+  [[nodiscard]] Scratch<T> rounding_of_roots() const {
+    constexpr T fixed = 4096 * epsilon<T> * epsilon<T>;  // of its error without constraints
+    RowMatrix<N> root = transposed(solver_.root());
+    factor_.back.map.on_coefficients(root.data(), root.cols());
+    Scratch<T> noise(root.rows());
+    for (Index j = 0; j < noise.size(); ++j) {
+      noise[j] = fixed * std::sqrt(rounded(dot(root.row(j), root.row(j), root.cols())));
+    }
+    return noise;
+  }
+
   /// The rows of `free` from `start` on, over the working and over the user's coefficients.
   void store_roots(const RowMatrix<N>& free, Index start, FitState<T>& fit) const {
-    constexpr T fixed = 4096 * epsilon<T> * epsilon<T>;  // of its error without constraints
     const Index m = sums_.columns();
-    RowMatrix<N> users = transposed(free),
-                 before = transposed(root_of_inverse(factor_.ldlt, first(), 1 / faint_pivot()));
+    RowMatrix<N> users = transposed(free);
     factor_.back.map.on_coefficients(users.data(), users.cols());
-    factor_.back.map.on_coefficients(before.data(), before.cols());
     for (Index j = 0; j < m; ++j) {
-      const T noise = fixed * std::sqrt(rounded(dot(before.row(j), before.row(j), before.cols())));
       for (Index i = start; i < free.rows(); ++i) {
         const Index at = j * m + m - 1 - (i - start);  // clear of the implicit ones
         fit.restriction[at] = rounded(free(i, j));
-        if (std::abs(rounded(users(j, i))) > noise) {
+        if (std::abs(rounded(users(j, i))) > noise_[j]) {
           fit.restriction[m * m + at] = rounded(users(j, i));
         }
       }
@@ -242,6 +258,7 @@ class ConstrainedProblem {
   const NormalEquations<N>& sums_;
   ConstraintRows<T> rows_;
   ActiveSet<N> solver_;
+  Scratch<T> noise_;
   bool shared_ = true;  ///< whether all responses have the same active constraints
 };
 
@@ -253,11 +270,46 @@ FitState<T> solve_constrained(const Model<T>& model, NormalEquations<DoubleDoubl
   auto estimate = solve(model, factor, sums);
   ConstrainedProblem<T> problem(model, factor, sums);
   problem.adjust(estimate);
-  return problem.state(estimate);
+  FitState<T> fit = fit_state(model, sums, factor, estimate);
+  problem.restrict(estimate, fit);
+  return fit;
 }
 LSQ_ENTRY_POINT(solve_constrained<double>);
 
 template <class T>
-inline constexpr Method<T> constrained_method{no_plain_pass<T>, solve_constrained<T>};
+class PreparedConstraints final : public PreparedMethod<T> {
+  using N = DoubleDouble<T>;
+
+ public:
+  PreparedConstraints(const Model<T>& model, const Factorization<N>& factor,
+                      const NormalEquations<N>& sums)
+      : model_(model), factor_(factor), problem_(model, factor, sums) {}
+
+  void finish(const NormalEquations<N>& sums, Estimate<N>& estimate,
+              FitState<T>& fit) const override {
+    ConstrainedProblem<T> problem(problem_, sums);
+    problem.adjust(estimate);
+    set_responses(model_, sums, factor_, estimate, fit);
+    problem.restrict(estimate, fit);
+  }
+
+ private:
+  const Model<T>& model_;
+  const Factorization<N>& factor_;
+  ConstrainedProblem<T> problem_;
+};
+
+/// `Method::prepare`.
+template <class T>
+std::unique_ptr<const PreparedMethod<T>> prepare_constrained(
+    const Model<T>& model, const Factorization<DoubleDouble<T>>& factor,
+    const NormalEquations<DoubleDouble<T>>& sums) {
+  return std::make_unique<PreparedConstraints<T>>(model, factor, sums);
+}
+LSQ_ENTRY_POINT(prepare_constrained<double>);
+
+template <class T>
+inline constexpr Method<T> constrained_method{no_plain_pass<T>, solve_constrained<T>,
+                                              prepare_constrained<T>};
 
 }  // namespace lsq::detail

@@ -22,6 +22,7 @@ class ConstraintRows {
     Index column = -1;         ///< the working column of that coefficient
     T factor = 0;              ///< the row reads factor·θ ≥ `given`
     bool homogeneous = false;  ///< whether every constant function, or 0 if none is, meets it
+    int shift = 0;             ///< the row is the user's over 2 to this power
   };
 
   ConstraintRows(const Model<T>& model, const NormalEquations<N>& sums,
@@ -34,6 +35,20 @@ class ConstraintRows {
       equalities_ = size();
       for (Index s = 0; const Statement& statement : statements_) add(s++, statement, equalities);
     }
+    place_limits();
+  }
+
+  /// The same rows for sums that differ only in their responses.
+  ConstraintRows(const ConstraintRows& other, const NormalEquations<N>& sums)
+      : model_(other.model_),
+        sums_(sums),
+        back_(other.back_),
+        statements_(other.statements_),
+        equalities_(other.equalities_),
+        origins_(other.origins_),
+        normals_(other.normals_),
+        limits_(other.limits_) {
+    place_limits();
   }
 
   [[nodiscard]] Index size() const { return origins_.size(); }
@@ -179,25 +194,35 @@ class ConstraintRows {
     append({s, 0}, normal, b, 0);
   }
 
-  /// normalᵀ(β + the centre of y) against b·2^−shift, in the units of each response.
   void append(Origin from, const Scratch<N>& normal, const Scratch<T>& b, int shift) {
-    constexpr T rounding = 4 * epsilon<T>;
+    from.shift = shift;
     from.homogeneous = !sums_.intercept.exists() || rounded(normal[0]) == 0;
-    T size = rounded(dot(normal.data(), normal.data(), normal.size()));
-    for (Index r = 0; r < b.size(); ++r) {
-      const AffineMap<T>& map = sums_.standardization.maps[model_.structure.response_variable(r)];
-      const T limit = scaled(b[r], exponent_of(map.scale) - shift);
-      limits_.push_back(
-          {N(limit) - normal[0] * N(map.centre * map.scale), rounding * std::abs(limit), b[r]});
-      from.homogeneous = from.homogeneous && b[r] == 0;
-      if (from.column < 0) size += limit * limit;  // a far bound does no harm
+    for (const T given : b) {
+      limits_.push_back({N(0), 0, given});
+      from.homogeneous = from.homogeneous && given == 0;
     }
     normals_.append({normal.begin(), normal.end()});
     origins_.push_back(from);
-    if (!is_finite(size)) {
-      fail(named(Scratch<Index>(1, origins_.size() - 1)),
-           " is not finite, or too large for the units of the data");
+    require_in_range(size() - 1, rounded(dot(normal.data(), normal.data(), normal.size())));
+  }
+
+  /// normalᵀ(β + the centre of y) against b·2^−shift, in the units of each response.
+  void place_limits() {
+    constexpr T rounding = 4 * epsilon<T>;
+    for (Index at = 0, k = sums_.responses(); at < limits_.size(); ++at) {
+      const Index i = at / k, v = model_.structure.response_variable(at % k);
+      const AffineMap<T>& map = sums_.standardization.maps[v];
+      auto& [working, blur, given] = limits_[at];
+      const T limit = scaled(given, exponent_of(map.scale) - origins_[i].shift);
+      working = N(limit) - normals_[i * sums_.columns()] * N(map.centre * map.scale);
+      blur = rounding * std::abs(limit);
+      if (origins_[i].column < 0) require_in_range(i, limit * limit);  // a far bound does no harm
     }
+  }
+
+  void require_in_range(Index i, T square) const {
+    if (is_finite(square)) return;
+    fail(named(Scratch<Index>(1, i)), " is not finite, or too large for the units of the data");
   }
 
   const Model<T>& model_;

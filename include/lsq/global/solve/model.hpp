@@ -40,7 +40,22 @@ template <class T>
 struct FitState;
 template <class N>
 struct NormalEquations;
+template <class N>
+struct Factorization;
+template <class N>
+struct Estimate;
 struct AnyMethod;
+
+/// A method that has done all that does not depend on y.
+template <class T>
+struct PreparedMethod {
+  using N = DoubleDouble<T>;
+
+  virtual ~PreparedMethod() = default;
+  /// Puts the responses into the fit, from their sums and their estimate by least squares.
+  virtual void finish(const NormalEquations<N>& sums, Estimate<N>& estimate,
+                      FitState<T>& fit) const = 0;
+};
 
 /// The code of an option that brings its own method.
 template <class T>
@@ -49,6 +64,10 @@ struct Method {
   std::optional<FitState<T>> (*from_rows)(const Model<T>&, const Dataset<T>&);
   /// Null for a loss, which needs the rows.
   FitState<T> (*from_sums)(const Model<T>&, NormalEquations<DoubleDouble<T>>&) = nullptr;
+  /// Null unless the factors serve every y. The result refers to the arguments.
+  std::unique_ptr<const PreparedMethod<T>> (*prepare)(
+      const Model<T>&, const Factorization<DoubleDouble<T>>&,
+      const NormalEquations<DoubleDouble<T>>&) = nullptr;
 };
 
 /// The user's constraints, as far as a program without any has to know them.
