@@ -49,8 +49,10 @@ struct FitState : FittedFunction<T> {
   Scratch<Squares<T>> squares;
   PackedLdlt<T> factor;  ///< of ZᵀZ and the penalty
   BackTransform<T> back;
-  Scratch<T> influence;  ///< the `influence_matrix`; empty without a penalty or fading
-  Scratch<T> slack;      ///< of each aliased column in turn
+  /// The `influence_matrix`, or the shorter `packed_band` that gives it; empty without a penalty or
+  /// fading.
+  Scratch<T> influence;
+  Scratch<T> slack;  ///< of each aliased column in turn
   /// Under constraints, rows of m numbers: m of R, where R·Rᵀ takes the place of the inverse of
   /// ZᵀZ and the penalty; m of the back transform of R; and a null vector for each aliased column.
   /// It is empty if the responses differ in their active constraints.
@@ -106,14 +108,23 @@ LSQ_COLD RowMatrix<T> restricted_root(const FitState<T>& fit, bool users) {
   return root;
 }
 
+/// The lower half of H by columns, however the fit keeps it.
+template <class T>
+Scratch<T> lower_influence(const FitState<T>& fit) {
+  const Index m = fit.structure.columns();
+  const bool deferred = !fit.influence.empty() && fit.influence.size() < m * (m + 1) / 2;
+  return deferred ? influence_from_band(fit.influence, fit.factor) : fit.influence;
+}
+
 /// The influence matrix H of a penalised or faded fit. Under constraints it is taken from the
 /// whitened coordinates of the factor to those of R, by D^½·Lᵀ·R.
 template <class T>
 RowMatrix<T> unpacked_influence(const FitState<T>& fit) {
   const Index m = fit.structure.columns();
   RowMatrix<T> h(m, m);
+  const Scratch<T> lower = lower_influence(fit);
   for (Index j = 0, at = 0; j < m; ++j) {
-    for (Index i = j; i < m; ++i) h(i, j) = h(j, i) = fit.influence[at++];
+    for (Index i = j; i < m; ++i) h(i, j) = h(j, i) = lower[at++];
   }
   if (!fit.flags.constrained) return h;
   const Ldlt<T> ldlt = fit.factor.unpacked();
@@ -130,7 +141,7 @@ RowMatrix<T> unpacked_influence(const FitState<T>& fit) {
 template <class T>
 T influence_trace(const FitState<T>& fit) {
   const Index m = fit.structure.columns();
-  if (!fit.flags.constrained) return trace_of_lower(fit.influence, m);
+  if (!fit.flags.constrained) return trace_of_lower(lower_influence(fit), m);
   const RowMatrix<T> h = unpacked_influence(fit);
   T trace = 0;
   for (Index j = 0; j < m; ++j) trace += h(j, j);
@@ -164,10 +175,12 @@ Scratch<Squares<T>> sums_of_squares(const NormalEquations<N>& sums, const Scratc
 
 /// It may spoil G.
 template <class N, class T = Plain<N>>
-Scratch<T> penalised_influence(const DesignStructure& structure, SymmetricMatrix<N>& gram,
+Scratch<T> penalised_influence(const DesignStructure& structure, NormalEquations<N>& sums,
                                const Ldlt<N>& ldlt) {
+  SymmetricMatrix<N>& gram = sums.gram;
   if constexpr (is_double_double<N>) {
-    if (rests_on_penalty(gram, ldlt)) {
+    const bool short_root = !gram.banded() && 2 * sums.observations < T(gram.size());
+    if (short_root || rests_on_penalty(gram, ldlt)) {
       return influence_matrix_by_root(gram, ldlt, structure.implicit_intercept);
     }
   }
@@ -226,8 +239,11 @@ LSQ_NOINLINE FitState<T> fit_state(const Model<T>& model, NormalEquations<N> sum
   state.observations = sums.observations;
   state.log_weights = sums.log_weights;
   state.total_weight = rounded(sums.gram(0, 0));
-  if (settings.penalised()) {
-    state.influence = penalised_influence(structure, sums.gram, factor.ldlt);
+  if (settings.penalised() && defers_influence(sums.gram)) {
+    state.influence = packed_band(sums.gram);
+    state.parameters = banded_influence_trace(sums.gram, factor.ldlt);
+  } else if (settings.penalised()) {
+    state.influence = penalised_influence(structure, sums, factor.ldlt);
     state.parameters = trace_of_lower(state.influence, m);
   }
   return state;

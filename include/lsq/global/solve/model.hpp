@@ -93,8 +93,9 @@ struct Settings {
   const Method<T>* method = nullptr;
   const Method<T>* constrained_method = nullptr;
   const ConstraintSet* constraints = nullptr;
-  double tuning = 0;     ///< of the loss
-  T penalty_factor = 1;  ///< multiplies P and the ridge
+  double tuning = 0;               ///< of the loss
+  T penalty_factor = 1;            ///< multiplies P and the ridge
+  mutable Index checked_band = 0;  ///< of P, once `check` has found it
 
   [[nodiscard]] Settings with_method(const Method<T>* other) const {
     Settings changed = *this;
@@ -111,30 +112,57 @@ struct Settings {
   [[nodiscard]] bool has_matrix() const { return penalty.rows * penalty.cols > 0; }
   [[nodiscard]] bool penalised() const { return ridge > 0 || has_matrix(); }
 
+  /// P is zero so far from its diagonal and farther. Only this reads the whole of a banded P.
+  [[nodiscard]] Index penalty_band() const { return checked_band > 0 ? checked_band : find_band(); }
+
   LSQ_NOINLINE void check(Index coefficients) const {
     require_not_negative("ridge", ridge);
-    if (has_matrix()) check_matrix(coefficients);
+    if (has_matrix() && checked_band == 0) check_matrix(coefficients);
     if (constraints != nullptr) constraints->check(coefficients);
   }
 
  private:
+  [[nodiscard]] LSQ_COLD Index find_band() const {
+    const auto is_zero = [](double x) { return !is_nan(x) && x == 0; };
+    const auto all_zero = [&](const double* x, Index count) {  // memcmp is the quickest loop
+      return count <= 0 ||
+             (is_zero(*x) &&
+              std::memcmp(x, x + 1, static_cast<std::size_t>(count - 1) * sizeof *x) == 0);
+    };
+    Index band = 1;
+    for (Index j = 0, p = penalty.rows; j < penalty.cols; ++j) {
+      const double* column = penalty.col(j);
+      if (all_zero(column, j - band + 1) &&
+          (j + band >= p || all_zero(column + j + band, p - j - band)))
+        continue;
+      for (Index i = 0; i < p; ++i) {
+        if (!is_zero(column[i])) band = std::max(band, std::abs(i - j) + 1);
+      }
+    }
+    return band;
+  }
+
   LSQ_COLD void check_matrix(Index p) const {
     if (penalty.rows != p || penalty.cols != p) {
       fail("penalty is ", penalty.rows, " by ", penalty.cols, " but the basis has ", p, " columns");
     }
-    for (Index i = 0; i < p * p; ++i) {
-      if (!is_finite(penalty.data[i])) fail("penalty is not finite in row ", i % p);
+    const Index band = find_band();
+    for (Index j = 0; j < p; ++j) {
+      for (Index i = std::max<Index>(0, j - band + 1); i < std::min(p, j + band); ++i) {
+        if (!is_finite(penalty(i, j))) fail("penalty is not finite in row ", i);
+      }
     }
     // The factorisation finds an indefinite penalty only where it outweighs the data.
     constexpr double twice = 2.000001;  // with room for rounding
     for (Index j = 0; j < p; ++j) {
-      for (Index i = 0; i <= j; ++i) {
+      for (Index i = std::max<Index>(0, j - band + 1); i <= j; ++i) {
         const double limit =
             twice * std::sqrt(std::abs(penalty(i, i))) * std::sqrt(std::abs(penalty(j, j)));
         if (penalty(j, j) >= 0 && std::abs(penalty(i, j) + penalty(j, i)) <= limit) continue;
         fail("penalty is not positive semidefinite in row ", i, ", column ", j);
       }
     }
+    checked_band = band;
   }
 };
 

@@ -18,18 +18,20 @@ struct WorkingPenalty {
   [[nodiscard]] LSQ_COLD SymmetricMatrix<N> plus_gram() const {
     const SymmetricMatrix<N>& gram = sums.gram;
     SymmetricMatrix<N> q;
-    q.reset(gram.size(), 0, Padding::whole_packs);
+    const Index m = gram.size();
+    q.reset(m, gram.banded() ? std::max(gram.band(), model.settings.penalty_band()) : 0,
+            Padding::whole_packs);
     for_each_entry([&](Index i, Index j, N entry) { q(i, j) = entry; });
-    back.map.on_products(q);
-    Index band = gram.band();
-    for (Index j = 1; j < q.size(); ++j) {
-      for (Index i = j + band; i < q.size() && gram.banded(); ++i) {
-        if (rounded(q(i, j)) != 0) band = i - j + 1;
-      }
+    if (gram.banded()) {  // S only spreads the ones over the B-splines, which shows in column 0
+      RowMatrix<N> opposite(m, 1), column(m, 1);
+      opposite(0, 0) = N(-1);
+      subtract_product(std::move(opposite), column);
+      std::copy_n(column.data(), m, q.column(0));
+    } else {
+      back.map.on_products(q);
     }
-    for (Index j = 0; j < q.size(); ++j) axpy(&q(j, j), &gram(j, j), N(1), gram.end(j) - j);
-    if (!gram.banded()) return q;
-    return {q, band, Padding::whole_packs};
+    for (Index j = 0; j < m; ++j) axpy(&q(j, j), &gram(j, j), N(1), gram.end(j) - j);
+    return q;
   }
 
   /// out −= Q·β.
@@ -52,9 +54,10 @@ struct WorkingPenalty {
     const Settings<T>& settings = model.settings;
     const Index m = sums.columns(), first = model.structure.implicit_intercept;
     const int units = 2 * exponent_of(sums.standardization.root_unit);
+    const Index band = settings.penalty_band();
     for (Index j = first; j < m; ++j) {
       const bool shrinks = j != sums.intercept.first || sums.intercept.end != j + 1;
-      for (Index i = j; i < (settings.has_matrix() ? m : j + 1); ++i) {
+      for (Index i = j; i < std::min(m, j + band); ++i) {
         const auto half = [&](Index a, Index b) {
           return settings.penalty(a - first, b - first) / 2;
         };

@@ -116,7 +116,10 @@ class RestrictedLikelihood {
     const T deviance = std::max(exact, rounded(estimate.rss[0]) + penalty);
 
     Point point{log_factor, true};
-    point.parameters = trace_of_lower(influence_matrix(sums_.gram, factor.ldlt), sums_.columns());
+    point.parameters =
+        sums_.gram.banded()
+            ? banded_influence_trace(sums_.gram, factor.ldlt)
+            : trace_of_lower(influence_matrix(sums_.gram, factor.ldlt), sums_.columns());
     if (settings_.known_variance) {
       const int unit = exponent_of(sums_.standardization.maps.back().scale) +
                        exponent_of(sums_.standardization.root_unit);
