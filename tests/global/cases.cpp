@@ -3,7 +3,7 @@
 #include "global/formula.hpp"
 #include "support/catch.hpp"
 
-namespace test {
+namespace test::cases {
 namespace {
 
 const VectorXd counts = sequence(6), six = vec({1, 3, 2, 5, 4, 6}), ones = VectorXd::Ones(6);
@@ -203,4 +203,4 @@ TEST_CASE("Forgetting at rest stays finite, and recovers") {
   }
 }
 
-}  // namespace test
+}  // namespace test::cases
