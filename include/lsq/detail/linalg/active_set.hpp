@@ -10,7 +10,7 @@ template <class N>
 N square_root(N x) {
   const N root = std::sqrt(rounded(x));
   if (!is_double_double<N> || rounded(root) == 0) return root;
-  return root + (x - root * root) / (root + root);
+  return root + N(rounded(x - root * root) / (2 * rounded(root)));
 }
 
 /// Jᵀ, with G⁻¹ = J·Jᵀ over the columns from `first` on. Those left out get this inverse pivot.
@@ -31,7 +31,10 @@ class Rotation {
  public:
   Rotation(N& a, N& b) {
     const N length = square_root(a * a + b * b);
-    if (rounded(length) > 0) cosine_ = a / length, sine_ = b / length, a = length;
+    if (rounded(length) > 0) {
+      const N inverse = N(1) / length;
+      cosine_ = a * inverse, sine_ = b * inverse, a = length;
+    }
     b = N(0);
   }
 
@@ -91,6 +94,7 @@ class ActiveSet {
         triangle_(root_.rows(), root_.rows()),
         reach_(normals_.rows(), 0),
         d_(root_.rows()),
+        retreat_(root_.rows()),
         dual_step_(root_.rows()),
         multipliers_(root_.rows()),
         sizes_(root_.cols()) {
@@ -196,10 +200,11 @@ class ActiveSet {
       }
       if (dependent && blocking < 0) return keep_contradiction(i);
 
-      for (Index row = q; row < p && !dependent; ++row) {
-        axpy(x_, rotated_.row(row), length * d_[row], root_.cols());
+      if (!dependent) {
+        for (Index row = q; row < p; ++row) retreat_[row] = -length * d_[row];
+        gemv_sub(x_, root_.cols(), {rotated_.row(q), root_.cols(), &retreat_[q], 1, p - q});
+        travelled_ += size_of(length) * std::sqrt(rounded(curvature));
       }
-      if (!dependent) travelled_ += size_of(length) * std::sqrt(rounded(curvature));
       axpy(multipliers_.data(), dual_step_.data(), -length, q);
       multiplier += length;
       if (blocking < 0) return add(i, multiplier);
@@ -287,6 +292,7 @@ class ActiveSet {
   RowMatrix<N> triangle_;  ///< R: Jᵀ times the active normals
   Scratch<T> reach_;       ///< of each constraint: how far a unit step can move nᵀx at most
   Scratch<N> d_;
+  Scratch<N> retreat_;  ///< minus the step of x, along the rows of `rotated_`
   Scratch<N> dual_step_;
   Scratch<N> multipliers_;
   Scratch<T> sizes_;  ///< of the terms of n − Σ share·(active normal)

@@ -80,6 +80,7 @@ class ConstraintRows {
     if (std::none_of(statements_.begin(), statements_.end(), on_theta)) return most;
     for (Index v = 0; v < model_.structure.predictors; ++v) {
       const AffineMap<T>& map = sums_.standardization.maps[v];
+      if (map.centre == 0) continue;
       const T degree = model_.structure.variables[v].degree;
       most = std::max(most, std::pow(1 + std::abs(map.centre) * map.scale, degree));
     }
