@@ -60,12 +60,6 @@ void eigen_qr(const Problem& problem, double* out) {
   }
 }
 
-void eigen_qr_20_by_3(const double* x, const double* y, double* out) {
-  using Design = Eigen::Matrix<double, 20, 3>;
-  using Response = Eigen::Matrix<double, 20, 1>;
-  Eigen::Vector3d::Map(out) = Design::Map(x).householderQr().solve(Response::Map(y));
-}
-
 void eigen_qr_row_major(const Problem& problem, double* out) {
   using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const Eigen::HouseholderQR<MatrixXd> qr(RowMajor::Map(problem.x, problem.n, problem.p));

@@ -20,7 +20,6 @@ struct Problem {
 
 BENCH_PEER void eigen_normal(const Problem& problem, double* out);
 BENCH_PEER void eigen_qr(const Problem& problem, double* out);
-BENCH_PEER void eigen_qr_20_by_3(const double* x, const double* y, double* out);
 BENCH_PEER void eigen_qr_row_major(const Problem& problem, double* out);
 BENCH_PEER void eigen_qr_float(const float* x, const float* y, Index n, Index p, float* out);
 /// Here x is one column, and p the number of its powers.

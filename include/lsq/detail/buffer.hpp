@@ -191,6 +191,13 @@ inline List<Index> indices(Range range) {
   return all;
 }
 
+/// std::copy_n for a few items that are read again soon. memmove would store them under a mask, and
+/// a load has to wait until such a store has reached the cache.
+template <class Item>
+LSQ_INLINE void copy_few(const Item* from, Index count, Item* to) {
+  for (Index i = 0; i < count; i = integer_barrier(i + 1)) to[i] = from[i];
+}
+
 /// Scratch for a block of rows.
 template <class Item>
 Scratch<Item> block_scratch(Index size) {

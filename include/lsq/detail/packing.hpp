@@ -87,7 +87,7 @@ class Packing {
       Index size = items.size();
       visit(size);
       Item* place = next<Item>(static_cast<std::size_t>(size));
-      if constexpr (Does == Mode::write) std::copy_n(items.data(), size, place);
+      if constexpr (Does == Mode::write) copy_few(items.data(), size, place);
       if constexpr (Does == Mode::read) items.borrow(place, size);
     }
   };

@@ -32,7 +32,8 @@ struct FitAccess {
   /// Once the bytes are filled, this makes `predict_at` quick.
   template <class F>
   static void finish(F& fit) {
-    fit.formula_ = PointFormula::of<typename F::T>(fit.packed());
+    fit.formula_ = {};
+    fit.formula_.template find<typename F::T>(fit.packed());
   }
   static void lend(auto& fit, std::shared_ptr<Bytes> bytes) { fit.lent_ = std::move(bytes); }
   static auto erased(const auto& object) { return object.erased(); }

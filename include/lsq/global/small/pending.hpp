@@ -65,6 +65,7 @@ class PendingColumns {
   template <bool Extended>
   void give_to(SmallFit& fit, const StreamRef<double>& stream) {
     const Index m = fit.state.structure.columns();
+    if (count_ == 0) return fit.take_no_rows();
     const double* weights = padded(stream.pending_values + inputs_ * capacity, inputs_, 0);
     double *roots = column(inputs_ + 1), *z = column(inputs_ + 2), *low = z + (m + 1) * capacity;
     vectorised<RootLoop, double>(weights, rows_, roots);
@@ -93,7 +94,7 @@ class PendingColumns {
   const double* padded(const double* values, Index c, const double& filler) {
     if (count_ == 0) return column(c);
     std::fill_n(column(c) + rows_ - max_lanes, max_lanes, filler);
-    std::copy_n(values, count_, column(c));
+    copy_few(values, count_, column(c));
     return column(c);
   }
 
@@ -105,12 +106,14 @@ class PendingColumns {
 };
 
 /// The `influence_matrix` W·B·Wᵀ, where W = D^−½·L⁻¹ and B is the upper half in `middle`.
-inline void small_influence(const SmallSolution& solution, const SmallSquare& middle, Index p,
-                            Index first, double* out) {
+LSQ_INLINE void small_influence(const SmallSolution& solution, const SmallSquare& middle, Index p,
+                                Index first, double* out) {
   double roots[max_small_size], image[max_small_size];
   for (Index j = 0; j < p; ++j) roots[j] = std::sqrt(std::abs(solution.inverse_pivot[j]));
   out = std::fill_n(out, first * (p + 1), 0.0);
+  LSQ_UNROLL_SMALL
   for (Index j = 0; j < p; ++j) {
+    LSQ_UNROLL_SMALL
     for (Index i = 0; i < p; ++i) {
       double entry = middle[std::min(i, j)][std::max(i, j)];
       for (Index k = 0; k < j; ++k) {
@@ -118,6 +121,7 @@ inline void small_influence(const SmallSolution& solution, const SmallSquare& mi
       }
       image[i] = entry;
     }
+    LSQ_UNROLL_SMALL
     for (Index i = j; i < p; ++i) {
       double entry = image[i];
       for (Index k = 0; k < i; ++k) entry += solution.inverse(i, k) * image[k];
@@ -185,7 +189,9 @@ LSQ_NOINLINE inline bool solve_small_stream(const StreamRef<double>& stream,
     columns.give_to<false>(fit, *twice_faded);
     fit.system.columns = p;
     small_gram(fit.system, fit.solution.gram);
-    small_influence(fit.solution, fit.solution.gram, p, first, influence);
+    with_small_size(p, [&](auto size) {
+      small_influence(fit.solution, fit.solution.gram, size > 0 ? size : p, first, influence);
+    });
     state.influence.borrow(influence, (p + first) * (p + first + 1) / 2);
     state.flags.faded = true;
   }

@@ -93,8 +93,9 @@ struct ExactColumnLoop {
 };
 
 /// For the columns x₁ … x_d, after ones if the basis `has_ones`, without weights.
-LSQ_NOINLINE inline bool fit_small_linear(bool has_ones, const Dataset<double>& data,
-                                          const Settings<double>& settings, Bytes& packed) {
+LSQ_NOINLINE LSQ_FLATTEN inline bool fit_small_linear(bool has_ones, const Dataset<double>& data,
+                                                      const Settings<double>& settings,
+                                                      Bytes& packed) {
   const Index n = data.rows(), d = data.x.cols, rows = round_up(n, max_lanes);
   if (d + (has_ones ? 1 : 0) > max_small_size || !has_room_for_small_fit((d + 3) * rows)) {
     return false;

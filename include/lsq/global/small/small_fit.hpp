@@ -35,6 +35,12 @@ class SmallFit {
     system.columns = std::max(p, ones_) + 1;
   }
 
+  /// For a system of earlier sums alone.
+  void take_no_rows() {
+    take_columns(nullptr, 0, 0);
+    system.low_offset = 0, system.residuals = nullptr;
+  }
+
   /// `sensitivity` is that of NormalEquations, or null if the basis is not called.
   bool solve(const Settings<T>& settings, const T* sensitivity = nullptr) {
     const Tolerances<T>& tolerances = settings.tolerances;
@@ -52,6 +58,13 @@ class SmallFit {
 
  private:
   using Step = ChangeOfBasis<N>::Step;
+
+  /// a + b as packs, which unlike numbers are added without a call.
+  LSQ_INLINE static N plus(const N& a, const N& b) {
+    using E = DoubleDouble<Pack<T, 1>>;
+    const E total = E(a.hi, a.lo) + E(b.hi, b.lo);
+    return {total.hi.v, total.lo.v};
+  }
 
   [[nodiscard]] T ones_square() const { return solution.gram[ones_][ones_]; }
 
@@ -121,7 +134,7 @@ class SmallFit {
     constexpr T rounding = 8 * epsilon<T> * epsilon<T>;  // of the steps to θ
     const AffineMap<T>& map = state.response_map(0);
     if (map.centre == 0) return;
-    theta_[0] += N(map.centre * map.scale);
+    theta_[0] = plus(theta_[0], map.centre * map.scale);
     gain_[0] += rounding * std::abs(map.centre * map.scale);
   }
 
@@ -159,10 +172,11 @@ class SmallFit {
   /// Takes β and its error through the steps, and says whether each coefficient has its digits.
   bool certify(const Tolerances<T>& tolerances, const Step* steps) {
     for (auto& kept : state.back.map.steps) {
-      const auto [to, from, multiple] = *steps++;
+      const auto& [to, from, multiple] = *steps++;
       kept = {to, from, multiple.hi};
-      const N term = multiple.hi == 1 && multiple.lo == 0 ? theta_[from] : theta_[from] * multiple;
-      theta_[to] = to == from ? term : theta_[to] + term;
+      const N rest = to == from ? N(0) : theta_[to];
+      theta_[to] = multiple.hi == 1 && multiple.lo == 0 ? plus(theta_[from], rest)
+                                                        : mul_add(theta_[from], multiple, rest);
       gain_[to] = std::abs(multiple.hi) * gain_[from] + (to == from ? 0 : gain_[to]);
     }
     const Index p = system.size, first = state.structure.implicit_intercept;

@@ -92,108 +92,155 @@ struct SmallGramLoop {
   }
 };
 
-inline void small_gram(const SmallSystem& system, SmallSquare& gram) {
-  vectorised<SmallGramLoop, double>(system, gram);
+LSQ_INLINE void add_earlier_products(const SmallSystem& system, Index columns, SmallSquare& gram) {
   if (system.earlier == nullptr) return;
-  for (Index i = 0; i < system.columns; ++i) {
-    for (Index j = i; j < system.columns; ++j) {
-      gram[i][j] += system.earlier->decay * system.earlier->high[i][j];
-    }
+  const double decay = system.earlier->decay;
+  LSQ_UNROLL_SMALL
+  for (Index i = 0; i < columns; ++i) {
+    LSQ_UNROLL_SMALL
+    for (Index j = i; j < columns; ++j) gram[i][j] += decay * system.earlier->high[i][j];
   }
 }
 
-/// gradient ← Zᵀ(y − Z·β), rounded once. Returns ‖y − Z·β‖².
-struct SmallGradientLoop {
-  template <class P>
+LSQ_NOINLINE inline void small_gram(const SmallSystem& system, SmallSquare& gram) {
+  vectorised<SmallGramLoop, double>(system, gram);
+  add_earlier_products(system, system.columns, gram);
+}
+
+/// The same in one pass, for so few columns that all sums stay in registers.
+template <class P, int Columns>
+LSQ_INLINE void gram_in_registers(const SmallSystem& system, SmallSquare& gram) {
+  constexpr int count = round_up(Columns * (Columns + 1) / 2, P::size);
+  const auto place = [](int i, int j) { return j * (j + 1) / 2 + i; };
+  P sums[std::size_t{count}], z[std::size_t{Columns}];
+  LSQ_UNROLL
+  for (int t = 0; t < count; ++t) sums[t] = 0.0;
+  for (Index row = 0; row < system.rows; row += P::size) {
+    LSQ_UNROLL
+    for (int j = 0; j < Columns; ++j) {
+      z[j] = P::load(system.column[j] + row);
+      LSQ_UNROLL
+      for (int i = 0; i <= j; ++i) sums[place(i, j)] = mul_add(z[i], z[j], sums[place(i, j)]);
+    }
+  }
+  double totals[std::size_t{count}];
+  LSQ_UNROLL
+  for (int t = 0; t < count; t += P::size) sum_each(sums + t).store(totals + t);
+  LSQ_UNROLL
+  for (int j = 0; j < Columns; ++j) {
+    LSQ_UNROLL  // without the barrier, g++ 12 gathers a row by a wrong AVX-512 shuffle
+    for (int i = 0; i <= j; ++i) gram[i][j] = fp_barrier(totals[place(i, j)]);
+  }
+  add_earlier_products(system, Columns, gram);
+}
+
+/// gradient ← Zᵀ(y − Z·β), rounded once. Returns ‖y − Z·β‖². A pass takes a group of columns, and
+/// the first also makes the residuals. `Size` is p, if that is no more than a group, or 0.
+template <class P, int Size>
+struct SmallGradient {
+  using E = DoubleDouble<P>;
+  static constexpr int group = 4, width = Size > 0 ? Size : group;
+
   LSQ_INLINE static double run(const SmallSystem& system, const SmallSolution& solution,
                                double bound, double* gradient) {
-    const Index p = system.size, rows = system.rows, low = system.low_offset;
-    double *r = system.residuals, *r_low = r + rows;
-    const P offset = 4 * bound;
+    const Index p = Size > 0 ? Size : system.size, rows = system.rows, low = system.low_offset;
+    double *r = system.residuals, *r_low = r + rows, errors[small_stride];
     P squares = 0.0;
-    for (Index i = 0; i < rows; i += P::size) {
-      auto total = DoubleDouble<P>::fast_two_sum(offset, P::load(system.column[p] + i));
-      if (low != 0) total.lo += P::load(system.column[p] + low + i);
-      for (Index j = 0; j < p; ++j) {
-        const P factor = -solution.beta[j];
-        add_product(total.hi, total.lo, P::load(system.column[j] + i), factor);
-        if (low != 0) total.lo += P::load(system.column[j] + low + i) * factor;
-      }
-      const auto residual = DoubleDouble<P>::two_sum(fp_barrier(total.hi - offset), total.lo);
-      residual.hi.store(r + i);
-      residual.lo.store(r_low + i);
-      squares = mul_add(residual.hi, residual.hi, squares);
-    }
-
-    double errors[small_stride];
-    for (Index j = 0; j < p; j += 4) {
-      const double* z[4];
-      P offsets[4], sums[max_lanes];  // four sums, and their errors
+    for (Index j = 0; j < p; j += group) {
+      const double* z[group];
+      P offsets[group], sums[2 * group];  // the sums, and their errors
       LSQ_UNROLL
-      for (int t = 0; t < 4; ++t) {
+      for (int t = 0; t < group; ++t) {
         const Index c = std::min(j + t, p - 1);
         z[t] = system.column[c];
         sums[t] = offsets[t] = 4 * bound * solution.norms[c];
-        sums[t + 4] = 0.0;
+        sums[t + group] = 0.0;
       }
       for (Index i = 0; i < rows; i += P::size) {
-        const P residual = P::load(r + i), rest = P::load(r_low + i);
+        const E residual = j == 0 ? residual_at(system, p, solution.beta, 4 * bound, i)
+                                  : E(P::load(r + i), P::load(r_low + i));
+        if (j == 0) squares = mul_add(residual.hi, residual.hi, squares);
+        if (j == 0 && p > group) residual.hi.store(r + i), residual.lo.store(r_low + i);
         LSQ_UNROLL
-        for (int t = 0; t < 4; ++t) {
+        for (int t = 0; t < width; ++t) {
           const P entry = P::load(z[t] + i);
-          P error = entry * rest;
-          if (low != 0) error += P::load(z[t] + low + i) * residual;
-          add_product(sums[t], error, entry, residual);
-          sums[t + 4] += error;
+          P error = entry * residual.lo;
+          if (low != 0) error += P::load(z[t] + low + i) * residual.hi;
+          add_product(sums[t], error, entry, residual.hi);
+          sums[t + group] += error;
         }
       }
       LSQ_UNROLL
-      for (int t = 0; t < 4; ++t) {  // multiples of the offset's last bit, which add exactly
+      for (int t = 0; t < group; ++t) {  // multiples of the offset's last bit, which add exactly
         sums[t] = fp_barrier(sums[t] - offsets[t]);
       }
-      double tile[max_lanes];
+      double tile[2 * group];
       sum_lanes(sums, tile);
       std::memcpy(gradient + j, tile, sizeof tile / 2);
-      std::memcpy(errors + j, tile + 4, sizeof tile / 2);
+      std::memcpy(errors + j, tile + group, sizeof tile / 2);
     }
     const double rss = sum(squares);
     if (system.earlier != nullptr) {
-      return rss + add_earlier<P>(*system.earlier, solution.beta, p, gradient, errors);
+      return rss + add_earlier(*system.earlier, solution.beta, p, gradient, errors);
     }
+    LSQ_UNROLL_SMALL
     for (Index j = 0; j < p; ++j) gradient[j] += errors[j];
     return rss;
   }
 
+  /// y − Z·β from row i on. The offset is well above all partial sums.
+  LSQ_INLINE static E residual_at(const SmallSystem& system, Index p, const double* beta,
+                                  const P& offset, Index i) {
+    const Index low = system.low_offset;
+    E total = E::fast_two_sum(offset, P::load(system.column[p] + i));
+    LSQ_UNROLL_SMALL
+    for (Index j = 0; j < p; ++j) {
+      add_product(total.hi, total.lo, P::load(system.column[j] + i), P(-beta[j]));
+    }
+    if (low != 0) {
+      total.lo += P::load(system.column[p] + low + i);
+      for (Index j = 0; j < p; ++j) total.lo -= P::load(system.column[j] + low + i) * P(beta[j]);
+    }
+    return E::two_sum(fp_barrier(total.hi - offset), total.lo);
+  }
+
   /// With v = (−β, 1) and their products A, earlier rows have the gradient A·v and the rss vᵀA·v.
-  template <class P>
   LSQ_INLINE static double add_earlier(const EarlierSums& earlier, const double* beta, Index p,
                                        double* gradient, const double* errors) {
-    using E = DoubleDouble<P>;
-    SmallRow high{}, low{};
-    for (Index i = 0; i <= p; i += P::size) {
+    SmallRow high, low;
+    for (Index i = 0; i == 0 || i <= p; i += P::size) {
       E image(P::load(earlier.high[p] + i), P::load(earlier.low[p] + i));
+      LSQ_UNROLL_SMALL
       for (Index j = 0; j < p; ++j) {
-        image -= E(P::load(earlier.high[j] + i), P::load(earlier.low[j] + i)) * E(P(beta[j]));
+        add_term(image, E(P::load(earlier.high[j] + i), P::load(earlier.low[j] + i)), -beta[j]);
       }
-      image *= E(P(earlier.decay));
+      image = E::two_sum(image.hi, image.lo) * E(P(earlier.decay));
       image.hi.store(high + i);
       image.lo.store(low + i);
     }
     E rss{P(high[p]), P(low[p])};
+    LSQ_UNROLL_SMALL
     for (Index j = 0; j < p; ++j) {
-      rss -= E(P(high[j]), P(low[j])) * E(P(beta[j]));
+      add_term(rss, E(P(high[j]), P(low[j])), -beta[j]);
       gradient[j] = fp_barrier(gradient[j] + high[j]) + fp_barrier(errors[j] + low[j]);
     }
-    rss.hi.store(high);
+    (rss.hi + rss.lo).store(high);
     return high[0];
+  }
+
+  /// total += a·b. The low part is not normalised, so that the next term need not wait for it.
+  LSQ_INLINE static void add_term(E& total, const E& a, const P& b) {
+    const E product = E::two_product(a.hi, b), next = E::two_sum(total.hi, product.hi);
+    total = {next.hi, total.lo + (next.lo + mul_add(a.lo, b, product.lo))};
   }
 };
 
-/// The steps between the two passes, unrolled if `Size` is not 0.
+/// The whole method as one kernel, unrolled if `Size` is not 0.
 template <int Size>
 struct SmallSteps {
   /// Factors ZᵀZ and solves for β. Returns false if a pivot shows a condition above the limit.
-  static bool factor(const SmallSystem& system, double most_condition, SmallSolution& s) {
+  LSQ_INLINE static bool factor(const SmallSystem& system, double most_condition,
+                                SmallSolution& s) {
     const Index p = Size > 0 ? Size : system.size;
     double condition = 0;
     LSQ_UNROLL_SMALL
@@ -249,16 +296,24 @@ struct SmallSteps {
     }
   }
 
-  static bool run(const SmallSystem& system, double most_condition, SmallSolution& s) {
+  template <class P>
+  LSQ_INLINE static bool run(const SmallSystem& system, double most_condition, SmallSolution& s) {
     constexpr double roundings = 32 * epsilon<double>;  // of the sums and the solve together
     const Index p = Size > 0 ? Size : system.size;
+    if (Size > 0 && system.columns == Size + 1) {
+      gram_in_registers<P, Size + 1>(system, s.gram);
+    } else {
+      small_gram(system, s.gram);
+    }
     if (!factor(system, most_condition, s)) return false;
 
     double bound = std::sqrt(std::abs(s.gram[p][p])), step = 0;  // on ‖y‖ + Σ‖zⱼ·βⱼ‖
+    LSQ_UNROLL_SMALL
     for (Index j = 0; j < p; ++j) bound += std::abs(s.beta[j]) * s.norms[j];
     SmallRow gradient;
-    s.rss = vectorised<SmallGradientLoop, double>(system, std::as_const(s), bound, gradient);
+    s.rss = SmallGradient<P, Size>::run(system, s, bound, gradient);
     solve(p, s, gradient, s.correction);
+    LSQ_UNROLL_SMALL
     for (Index j = 0; j < p; ++j) {
       s.rss -= s.correction[j] * gradient[j];
       step += std::abs(s.correction[j]) * s.norms[j];
@@ -268,14 +323,20 @@ struct SmallSteps {
   }
 };
 
+/// Calls use(size) with a constant that is p, where that has code of its own, or else 0.
+template <class Use>
+LSQ_INLINE auto with_small_size(Index p, const Use& use) {
+  if (p == 2) return use(std::integral_constant<int, 2>());
+  if (p == 3) return use(std::integral_constant<int, 3>());
+  if (p == 4) return use(std::integral_constant<int, 4>());
+  return use(std::integral_constant<int, 0>());
+}
+
 /// Returns false if the condition is above the limit, or a value is not finite.
-LSQ_NOINLINE inline bool solve_small(const SmallSystem& system, double most_condition,
-                                     SmallSolution& solution) {
-  small_gram(system, solution.gram);
-  if (system.size == 2) return SmallSteps<2>::run(system, most_condition, solution);
-  if (system.size == 3) return SmallSteps<3>::run(system, most_condition, solution);
-  if (system.size == 4) return SmallSteps<4>::run(system, most_condition, solution);
-  return SmallSteps<0>::run(system, most_condition, solution);
+inline bool solve_small(const SmallSystem& system, double most_condition, SmallSolution& solution) {
+  return with_small_size(system.size, [&]<int Size>(std::integral_constant<int, Size>) {
+    return vectorised<SmallSteps<Size>, double>(system, most_condition, solution);
+  });
 }
 
 }  // namespace lsq::detail

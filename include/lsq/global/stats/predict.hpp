@@ -100,7 +100,7 @@ LSQ_NOINLINE void subtract_fit(const BasisRef<T>& basis, const FittedFunction<T>
 /// Z·β for columns of degree 1, straight from the caller's memory. It takes a few columns at a time
 /// over a long run of rows, as a prefetcher follows only so many streams.
 struct PlaneLoop {
-  static constexpr int group = 4;
+  static constexpr int group = 8;
 
   template <class P, class T>
   LSQ_INLINE static void run(const FittedFunction<T>& fit, const InputView<T>& x, const T* beta,
