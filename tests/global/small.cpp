@@ -206,6 +206,36 @@ TEST_CASE("track follows the recursion of directional forgetting") {
   run(lsq::identity(), x.rightCols(2), 1);
 }
 
+TEST_CASE("A step of track in place gives what the general method does") {
+  using namespace lsq::detail;
+  const Index d = GENERATE(1, 2, 3, 7);
+  const double origin = GENERATE(0.0, 1.7e9);
+  const bool faded = GENERATE(false, true);
+  Random random(30);
+  const MatrixXd x = origin + random.normal(140, d).array();
+  const VectorXd y = origin + random.normal(140).array();
+  lsq::Accumulator quick(lsq::polynomial(1), d, {.skip_missing = true});
+  quick.add(x.topRows(40), y.head(40));
+  if (faded) quick.forget(0.5);
+  auto general = quick;
+  for (Index i = 40; i < 140; ++i) {
+    const VectorXd point = x.row(i < 90 ? i : 90);  // it comes to rest
+    quick.track(point, y[i], 0.9);
+    general.add_one(point, not_a_number<double>);  // a pending count takes the general method
+    general.track(point, y[i], 0.9);
+  }
+  const auto fit = quick.solve(), want = general.solve();
+  CHECK(error(fit.coefficients(), want.coefficients()) < 1e-11);
+  CHECK(error(fit.covariance(), want.covariance()) < 1e-11);
+  CHECK(error(fit.rss(), want.rss()) < 1e-11);
+  CHECK(error(quick.observations(), general.observations()) < 1e-13);
+
+  const auto stream = FitAccess::erased(quick);
+  const VectorXd point = x.row(90);
+  const Dataset<double> row{point_view<double>("x", point), view<double>("y", y[90])};
+  CHECK(SmallTracker::track(stream, 0.9, row, const_cast<Bytes&>(stream.sums)));
+}
+
 TEST_CASE("track does not wind up at rest, and follows a change as forget does") {
   constexpr double factor = 0.99;
   const double origin = GENERATE(0.0, 1.7e9);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lsq/global/fit_state.hpp"
-#include "lsq/global/small/system.hpp"
+#include "lsq/global/small/steps.hpp"
 
 namespace lsq::detail {
 
