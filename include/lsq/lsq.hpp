@@ -11,4 +11,5 @@
 #include "lsq/prepare.hpp"
 #include "lsq/reml.hpp"
 #include "lsq/robust.hpp"
+#include "lsq/save.hpp"
 #include "lsq/to_c.hpp"

@@ -175,6 +175,18 @@ void check_local_fits() {
         error(lsq::lwr(x, VectorXd(2 * x), lsq::gaussian(k)).predict(asked), expected, 1), 1e-10);
 }
 
+/// A file from x86-64, of the line 0.9 + 1.4x. Saving it again must give every bit back.
+void check_saved_fit() {
+  const char* const path = "tests/reference/stored/1_line.lsq";
+  std::ifstream file(path);
+  const auto fit = lsq::load(file, lsq::polynomial(1));
+  check("a loaded fit", error(fit.predict_at(10.0), 14.9), 1e-15);
+  std::ostringstream original, again;
+  original << std::ifstream(path).rdbuf();
+  lsq::save(again, fit);
+  check("a fit that is saved again", again.str() == original.str());
+}
+
 void check_bad_input() {
   const VectorXd x = counting(1000, 0);
   for (const char* text : {"nan", "inf"}) {
@@ -194,6 +206,7 @@ int main() {
   test::check_small_fits();
   test::check_large_fits();
   test::check_local_fits();
+  test::check_saved_fit();
   test::check_bad_input();
   return test::failures == 0 ? 0 : 1;
 }

@@ -18,6 +18,15 @@ namespace detail {
 struct AccumulatorAccess {
   static bool fades(const auto& accumulator) { return accumulator.fades(); }
   static auto twice_faded(const auto& accumulator) { return accumulator.twice_faded(); }
+  static const auto& basis(const auto& accumulator) { return *accumulator.basis_; }
+  static const Options& options(const auto& accumulator) { return accumulator.options_; }
+
+  /// The places of all rows, for `load_accumulator` to fill.
+  template <class Places>
+  static Places rows(auto& accumulator) {
+    return {accumulator.sums_, accumulator.twice_faded_, accumulator.pending_,
+            accumulator.pending_values_.data()};
+  }
 
   /// Replaces all rows by those of packed sums.
   static void replace(auto& accumulator, const Bytes& sums, const Bytes& twice_faded) {
