@@ -38,25 +38,8 @@ class Rotation {
     b = N(0);
   }
 
-  /// The kernel of `apply`, on pairs. It returns how many it has done.
-  template <class P>
-  LSQ_INLINE static Index run(const Rotation& self, N* first, N* second, Index count) {
-    const DoubleDouble<P> cosine(self.cosine_.hi, self.cosine_.lo),
-        sine(self.sine_.hi, self.sine_.lo);
-    Index i = 0;
-    for (; i + P::size <= count; i += P::size) {
-      const auto a = load_double_double<P>(first + i), b = load_double_double<P>(second + i);
-      store_double_double(cosine * a + sine * b, first + i);
-      store_double_double(cosine * b - sine * a, second + i);
-    }
-    return i;
-  }
-
   LSQ_NOINLINE void apply(N* first, N* second, Index count) const {
-    Index i = 0;
-    if constexpr (is_double_double<N>)
-      i = vectorised<Rotation, Plain<N>>(*this, first, second, count);
-    for (; i < count; ++i) {
+    for (Index i = 0; i < count; ++i) {
       const N a = first[i], b = second[i];
       first[i] = mul_add(cosine_, a, sine_ * b);
       second[i] = mul_add(cosine_, b, -sine_ * a);
@@ -68,13 +51,32 @@ class Rotation {
   N sine_ = N(0);
 };
 
-/// Rotates the rows from `first` on, and their entries of d, until only d[first] is not zero.
+/// Reflects the rows from `first` on, and their entries of d, so that only d[first] is not zero.
+/// The largest entry goes first, which keeps the digits of small rows. `room` holds one row.
 template <class N>
-void concentrate(RowMatrix<N>& rows, Index first, N* d) {
-  for (Index i = rows.rows() - 1; i > first; --i) {
-    if (rounded(d[i]) == 0) continue;
-    Rotation<N>(d[i - 1], d[i]).apply(rows.row(i - 1), rows.row(i), rows.cols());
+void concentrate(RowMatrix<N>& rows, Index first, N* d, N* room) {
+  const Index end = rows.rows(), width = rows.cols();
+  const auto smaller = [](N a, N b) { return std::abs(rounded(a)) < std::abs(rounded(b)); };
+  const Index largest = std::max_element(d + first, d + end, smaller) - d;
+  if (largest != first) {
+    std::swap(d[first], d[largest]);
+    std::swap_ranges(rows.row(first), rows.row(first + 1), rows.row(largest));
   }
+  const N rest = dot(d + first + 1, d + first + 1, end - first - 1);
+  if (rounded(rest) == 0) return;
+  // Householder's I + v·vᵀ/(image·v₀), with v = d − image·e₀.
+  const N length = square_root(mul_add(d[first], d[first], rest));
+  const N image = rounded(d[first]) > 0 ? -length : length;
+  d[first] -= image;
+  const N inverse = N(1) / (image * d[first]);
+  std::fill_n(room, width, N(0));
+  gemv_sub(room, width, {rows.row(first), width, d + first, 1, end - first});
+  for (Index i = first; i < end; ++i) {
+    if (rounded(d[i]) == 0) continue;
+    const N factor = std::exchange(d[i], N(0)) * inverse;
+    gemv_sub(rows.row(i), width, {room, 0, &factor, 0, 1});
+  }
+  d[first] = image;
 }
 
 /// N is a floating-point type or a DoubleDouble. After the first solve it allocates nothing.
@@ -94,7 +96,7 @@ class ActiveSet {
         triangle_(root_.rows(), root_.rows()),
         reach_(normals_.rows(), 0),
         d_(root_.rows()),
-        retreat_(root_.rows()),
+        room_(root_.cols()),
         dual_step_(root_.rows()),
         multipliers_(root_.rows()),
         sizes_(root_.cols()) {
@@ -201,8 +203,8 @@ class ActiveSet {
       if (dependent && blocking < 0) return keep_contradiction(i);
 
       if (!dependent) {
-        for (Index row = q; row < p; ++row) retreat_[row] = -length * d_[row];
-        gemv_sub(x_, root_.cols(), {rotated_.row(q), root_.cols(), &retreat_[q], 1, p - q});
+        for (Index row = q; row < p; ++row) room_[row] = -length * d_[row];
+        gemv_sub(x_, root_.cols(), {rotated_.row(q), root_.cols(), &room_[q], 1, p - q});
         travelled_ += size_of(length) * std::sqrt(rounded(curvature));
       }
       axpy(multipliers_.data(), dual_step_.data(), -length, q);
@@ -261,7 +263,7 @@ class ActiveSet {
 
   bool add(Index i, N multiplier) {
     const Index q = active_.size();
-    concentrate(rotated_, q, d_.data());
+    concentrate(rotated_, q, d_.data(), room_.data());
     for (Index a = 0; a <= q; ++a) triangle_(a, q) = d_[a];
     multipliers_[q] = multiplier;
     active_.push_back(i);
@@ -292,7 +294,7 @@ class ActiveSet {
   RowMatrix<N> triangle_;  ///< R: Jᵀ times the active normals
   Scratch<T> reach_;       ///< of each constraint: how far a unit step can move nᵀx at most
   Scratch<N> d_;
-  Scratch<N> retreat_;  ///< minus the step of x, along the rows of `rotated_`
+  Scratch<N> room_;
   Scratch<N> dual_step_;
   Scratch<N> multipliers_;
   Scratch<T> sizes_;  ///< of the terms of n − Σ share·(active normal)

@@ -16,6 +16,7 @@ struct StoredBlock {
   const T* norms;
   Index rows;  ///< a multiple of max_lanes, and the stride
   Index columns;
+  const T* ahead;  ///< as many numbers that will soon be read
 };
 
 template <class T>
@@ -56,7 +57,7 @@ struct CrossLoop {
     Index j = 0;
     for (; j + 4 <= z.columns; j += 4) add<P, Low, 4>(job, z, j, norm, job.lanes);
     for (; j < z.columns; ++j) add<P, Low, 1>(job, z, j, norm, job.lanes);
-    const StoredBlock<T> response{job.high, job.low, &norm, z.rows, 1};
+    const StoredBlock<T> response{job.high, job.low, &norm, z.rows, 1, job.high};
     add<P, Low, 1>(job, response, 0, norm, job.lanes + 2 * max_lanes * z.columns);
   }
 
@@ -72,12 +73,14 @@ struct CrossLoop {
       sums[c] = offsets[c] = fp_barrier(headroom * z.norms[first + c] * norm);
       errors[c] = T(0);
     }
+    const T* const ahead = z.ahead + first * z.rows;
     for (Index i = 0; i < z.rows; i += P::size) {
       const P y = P::load(job.high + i);
       LSQ_UNROLL
       for (int c = 0; c < Count; ++c) {
         const Index at = (first + c) * z.rows + i;
         const P column = P::load(z.high + at);
+        prefetch(ahead + Count * i + c * P::size);
         add_product(sums[c], errors[c], column, y);
         if constexpr (Low)
           errors[c] += mul_add(column, P::load(job.low + i), P::load(z.low + at) * y);
@@ -148,9 +151,13 @@ class StoredColumns {
     Scratch<T> lanes;
     lanes.assign_zeros(2 * max_lanes * (columns_ + 1));
     for (Index first = 0; first < rows_; first += height) {
+      const Index lead = std::min(usual_lead, high_.size() - (first + padded(first)) * columns_);
       const StoredBlock<T> z{&high_[first * columns_],
                              low_.empty() ? nullptr : &low_[first * columns_],
-                             &norms_[first / height * columns_], padded(first), columns_};
+                             &norms_[first / height * columns_],
+                             padded(first),
+                             columns_,
+                             &high_[first * columns_ + lead]};
       vectorised<CrossLoop, T>(CrossJob<T>{z, masked(y, first, read(y, first, room), room),
                                            sums.standardization.maps.back(), high, low,
                                            lanes.data()});
@@ -168,6 +175,7 @@ class StoredColumns {
 
  private:
   static constexpr Index height = 256;  ///< of a block: the error of `add_product` grows with it
+  static constexpr Index usual_lead = 8 * height;  ///< numbers, by which prefetching runs ahead
 
   [[nodiscard]] Index count(Index first) const { return std::min(height, rows_ - first); }
   [[nodiscard]] Index padded(Index first) const { return round_up(count(first), max_lanes); }

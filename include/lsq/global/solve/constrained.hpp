@@ -185,11 +185,11 @@ class ConstrainedProblem {
     }
   }
 
-  /// Rotates the directions that neither the data nor the active constraints determine into the
+  /// Turns the directions that neither the data nor the active constraints determine into the
   /// first rows. Returns the column that is aliased for each, the last column first.
   Scratch<Index> split_off_undetermined(RowMatrix<N>& free) const {
     Scratch<Index> aliased;
-    Scratch<N> entries(free.rows());
+    Scratch<N> entries(free.rows()), room(free.cols());
     for (Index j = free.cols() - 1; j >= first(); --j) {
       if (factor_.ldlt.kept(j)) continue;
       T variance = 0;  // times the faint pivot it is near 1, or near `faint` if determined
@@ -198,7 +198,7 @@ class ConstrainedProblem {
         variance += rounded(entries[i]) * rounded(entries[i]);
       }
       if (variance * faint_pivot() < std::sqrt(faint)) continue;
-      concentrate(free, aliased.size(), entries.data());
+      concentrate(free, aliased.size(), entries.data(), room.data());
       aliased.push_back(j);
     }
     return aliased;
