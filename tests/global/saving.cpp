@@ -159,21 +159,23 @@ TEST_CASE("Every kind of fit is loaded as it was saved") {
 TEST_CASE("An accumulator that is saved after every step goes on with the same bits") {
   const NoisyCurve data;
   const auto run = [&](const lsq::AnyBasis& basis, const lsq::Options& options, int fading) {
-    lsq::Accumulator kept(basis, 1, options), stored = kept;
+    lsq::Accumulator kept(basis, 1, options);
+    std::string text = saved(kept);
     const lsq::Options code{.constraints = options.constraints,
                             .choose_penalty = options.choose_penalty};
     for (Index step = 0; step < 70; ++step) {
       const Index i = step * 7 % 60;
-      stored = resumed(saved(stored), basis, code);
+      auto stored = resumed(text, basis, code);
       for (auto* each : {&kept, &stored}) {
         if (fading == 1 && step > 4) each->forget(0.99);
         if (fading == 2 && step % 9 == 8) each->track(data.x[i], data.y[i], 0.98);
         if (step == 50) each->add(data.x, data.y);
         each->add_one(data.x[i], data.y[i], step < 45 ? 1 : data.w[i]);
       }
+      text = saved(stored);
     }
-    CHECK(saved(stored) == saved(kept));
-    CHECK(fields_of(stored.solve()) == fields_of(kept.solve()));
+    CHECK(text == saved(kept));
+    CHECK(fields_of(resumed(text, basis, code).solve()) == fields_of(kept.solve()));
     CHECK(survives(kept.solve()));
   };
   for (int fading = 0; fading < 3; ++fading) {
