@@ -38,6 +38,7 @@ else()
   foreach(name basis detail global local)
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
     add_suite(${name} SOURCES ${sources})
+    target_link_libraries(test_${name} PRIVATE lsq::compiled)
   endforeach()
   add_test(NAME nist COMMAND test_global [nist])
 endif()
@@ -67,13 +68,14 @@ function(add_program name)
 endfunction()
 
 add_program(nist_digits)
+target_link_libraries(nist_digits PRIVATE lsq::compiled)
 add_program(no_heap)
 target_compile_options(no_heap PRIVATE -fno-exceptions)
 add_test(NAME no_heap COMMAND no_heap)
 
 if(MPI_FOUND)
   add_program(mpi)
-  target_link_libraries(mpi PRIVATE MPI::MPI_CXX)
+  target_link_libraries(mpi PRIVATE MPI::MPI_CXX lsq::compiled)
   set(four_local_ranks # for Open MPI: shared memory and the loopback interface only
     OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
