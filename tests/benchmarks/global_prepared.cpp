@@ -88,7 +88,7 @@ void unmixing_row(Index spectra, Index n, Index p) {
          {its_seconds, std::isnan(its_seconds) ? none : error(theirs)}, 5);
 }
 
-BENCH_CASE(table, 24, "prepare") {
+BENCH_CASE(table, 28, "prepare") {
   prepared_row(1000, 8);
   prepared_row(10'000, 50);
   prepared_row(100'000, 20);
@@ -96,7 +96,7 @@ BENCH_CASE(table, 24, "prepare") {
 }
 
 /// mgcv's error is the distance of its coefficients from ours, relative to the largest.
-BENCH_CASE(table, 25, "reml") {
+BENCH_CASE(table, 29, "reml") {
   const Curve data(100'000);
   const auto basis = lsq::bspline(3, lsq::uniform_knots(3, 40, data.x));
   const lsq::Options options{.penalty = lsq::difference_penalty(basis.size(1)),

@@ -82,8 +82,9 @@ struct CrossLoop {
         const P column = P::load(z.high + at);
         prefetch(ahead + Count * i + c * P::size);
         add_product(sums[c], errors[c], column, y);
-        if constexpr (Low)
+        if constexpr (Low) {
           errors[c] += mul_add(column, P::load(job.low + i), P::load(z.low + at) * y);
+        }
       }
     }
     LSQ_UNROLL

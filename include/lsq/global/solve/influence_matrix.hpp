@@ -58,8 +58,9 @@ LSQ_COLD Scratch<T> influence_matrix_by_root(SymmetricMatrix<N>& gram, const Ldl
   const auto subtract_panel = [&] {
     ldlt.whiten(columns.data(), panel);
     for (Index c = 0; c < width; ++c) {
-      for (Index i = 0; i < m; ++i)
+      for (Index i = 0; i < m; ++i) {
         image[c * m + i] = rounded(columns(i, c)) / std::sqrt(pivots[c]);
+      }
     }
     for (Index j = 0, at = 0; j < m; at += m - j++) {
       gemv_sub(&lower[at], m - j, {&image[j], m, &image[j], m, width});

@@ -133,8 +133,9 @@ struct Settings {
     for (Index j = 0, p = penalty.rows; j < penalty.cols; ++j) {
       const double* column = penalty.col(j);
       if (all_zero(column, j - band + 1) &&
-          (j + band >= p || all_zero(column + j + band, p - j - band)))
+          (j + band >= p || all_zero(column + j + band, p - j - band))) {
         continue;
+      }
       for (Index i = 0; i < p; ++i) {
         if (!is_zero(column[i])) band = std::max(band, std::abs(i - j) + 1);
       }

@@ -79,8 +79,9 @@ class RestrictedLikelihood {
     Scratch<T> norms(p);
     for (Index j = 0; j < p; ++j) {
       norms[j] = std::sqrt(static_cast<T>(settings.penalty(j, j)));
-      for (Index i = j; i < p; ++i)
+      for (Index i = j; i < p; ++i) {
         q(i, j) = T(settings.penalty(i, j) / 2 + settings.penalty(j, i) / 2);
+      }
     }
     const Scratch<char> taken =
         pivoted_columns(q, 0, {}, norms.data(), rounding, [](const Scratch<N>&, T) {});
