@@ -3,20 +3,27 @@
 #include <lsq/lsq.hpp>
 
 int main() {
-  // Made-up houses. The columns are km east, km north and floor area.
-  Eigen::MatrixXd houses = 10 * Eigen::MatrixXd::Random(2000, 3);
-  houses.col(2) = 5 * houses.col(2).array() + 100;
-  const auto true_rate = [](const auto& east) { return 3 + 0.1 * east; };
-  const Eigen::ArrayXd price = 50 + true_rate(houses.col(0).array()) * houses.col(2).array() +
-                               10 * Eigen::ArrayXd::Random(2000);
+  // Made-up houses around the date line. The columns are longitude, latitude and floor area.
+  const Eigen::ArrayXd east = Eigen::ArrayXd::Random(2000);  // degrees from the line
+  Eigen::MatrixXd houses(2000, 3);
+  houses.col(0) = (east > 0).select(east - 180, east + 180);
+  houses.col(1) = Eigen::ArrayXd::Random(2000) - 17;
+  houses.col(2) = 50 * Eigen::ArrayXd::Random(2000) + 100;
+  const Eigen::ArrayXd true_rate = 3 + east;
+  const Eigen::ArrayXd price =
+      50 + true_rate * houses.col(2).array() + 10 * Eigen::ArrayXd::Random(2000);
 
   // The kernel sees the place, and the basis sees the area.
   const auto fit = lsq::lwr(lsq::on_columns({2}, lsq::linear()), houses, price,
-                            lsq::bisquare(lsq::neighbours(150)), {.distance_columns = {0, 1}});
+                            lsq::bisquare(lsq::neighbours(150)),
+                            {.distance_columns = {0, 1}, .metric = lsq::great_circle()});
+  const Eigen::MatrixXd effects = fit.coefficients(houses);
+  const Eigen::MatrixXd errors = fit.coefficient_errors(houses);
+  const Eigen::VectorXd r_squared = fit.local_r_squared();
 
-  for (const double east : {-8.0, 0.0, 8.0}) {
-    const Eigen::Vector3d house(east, 0, 100);
-    std::printf("%+.0f km east: %.2f ± %.2f per m² (true %.2f)\n", east,
-                fit.coefficients_at(house)[1], fit.standard_errors_at(house)[1], true_rate(east));
+  for (Eigen::Index i = 0; i < 4; ++i) {
+    std::printf("%+7.2f°: %.2f ± %.2f per m² (true %.2f), R² %.2f within %.0f km\n", houses(i, 0),
+                effects(i, 1), errors(i, 1), true_rate[i], r_squared[i],
+                fit.width_at(houses.row(i)));
   }
 }

@@ -29,11 +29,12 @@ LocalFitOf<B, X, Y, W...> fit(B basis, const Weighting<K>& kernel, const LocalOp
     fail("the basis has more than ", max_local_columns,
          " columns, which is the limit of a local fit");
   }
+  const bool has_coordinates = !options.distance_columns.empty() || options.metric.calls != nullptr;
   const auto kept = std::make_shared<const B>(std::move(basis));
-  return LocalFitAccess::from<LocalFitOf<B, X, Y, W...>>(local_fit<T>(
-      kept, {BasisRef<T>(*kept), data[0], data[1], data[2], epsilon<Scalar>,
-             kernel_function<T>(kernel.shape),
-             kernel.bandwidth.spec().settled(!options.distance_columns.empty()), options}));
+  return LocalFitAccess::from<LocalFitOf<B, X, Y, W...>>(
+      local_fit<T>(kept, {BasisRef<T>(*kept), data[0], data[1], data[2], epsilon<Scalar>,
+                          kernel_function<T>(kernel.shape),
+                          kernel.bandwidth.spec().settled(has_coordinates), options}));
 }
 
 /// For a call that names no basis: the bandwidth then brings the degree.

@@ -4,8 +4,10 @@
 #include "lsq/detail/holder.hpp"
 #include "lsq/detail/mistakes.hpp"
 #include "lsq/detail/results.hpp"
+#include "lsq/local/stats/derivative.hpp"
 #include "lsq/local/stats/diagnostics.hpp"
 #include "lsq/local/stats/honest_band.hpp"
+#include "lsq/local/stats/r_squared.hpp"
 
 namespace lsq {
 namespace detail::local {
@@ -78,11 +80,17 @@ class LocalFit {
   /// The slope of the local model along one predictor, at each query.
   template <Data X>
   [[nodiscard]] Values derivative(const X& x_new, Index predictor = 0) const {
-    return values(rows(detail::stored(x_new)), slopes(predictor));
+    return derivative(x_new, Derivative{1, predictor});
+  }
+  /// A derivative of any order up to the degree: `derivative(x, {.order = 2})`.
+  template <Data X>
+  [[nodiscard]] Values derivative(const X& x_new, Derivative which) const {
+    return derivatives(rows(detail::stored(x_new)), which);
   }
   template <Number X>
-  [[nodiscard]] Value derivative(X x_new) const {
-    return value_at(row(x_new), slopes(0));
+  [[nodiscard]] Value derivative(X x_new, Derivative which = {}) const {
+    const Values found = derivatives(row(x_new), which);
+    return each([&](Index r) { return found.data()[r]; });
   }
 
   /// ŵ at one point, in the user's basis, and its standard errors.
@@ -100,6 +108,12 @@ class LocalFit {
   template <Data X>
   [[nodiscard]] Matrix<Scalar> coefficients(const X& x_new) const {
     return values<Matrix<Scalar>>(rows(detail::stored(x_new)), all_coefficients);
+  }
+
+  /// Their standard errors, in the same layout.
+  template <Data X>
+  [[nodiscard]] Matrix<Scalar> coefficient_errors(const X& x_new) const {
+    return errors<Matrix<Scalar>>(rows(detail::stored(x_new)), all_coefficients, ErrorsOf::fit);
   }
 
   /// How many columns the fit at a point uses: fewer than the basis has where the rows in reach
@@ -137,6 +151,12 @@ class LocalFit {
   }
   [[nodiscard]] Scalar effective_parameters() const {
     return static_cast<Scalar>(detail::local::scores_of(state()).trace());
+  }
+
+  /// For each row, 1 − Σw(y − fitted)²/Σw(y − ȳ)² under the weights w of its window.
+  [[nodiscard]] Values local_r_squared() const {
+    return filled(given(), responses(),
+                  [&](auto out) { detail::local::local_r_squared_of(state(), out); });
   }
 
   /// The standard deviation of the errors, and the degrees of freedom of that estimate.
@@ -209,9 +229,17 @@ class LocalFit {
   static Input rows(const auto& x_new) { return detail::view<T>("x_new", x_new); }
   static Input row(const auto& point) { return detail::point_view<T>("the point", point); }
 
-  [[nodiscard]] Request slopes(Index predictor) const {
+  static void differentiate(const void* basis, ConstRows<T> x, Derivative which, Rows<T> out) {
+    if constexpr (!detail::is_polynomial<B>) {
+      detail::derivative_of<T>(*static_cast<const B*>(basis), x, which.predictor, which.order, out);
+    }
+  }
+
+  [[nodiscard]] Values derivatives(const Input& x, Derivative which) const {
     detail::require_derivative<B, T>(state().basis.traits());
-    return {Request::Target::derivative, predictor};
+    return filled(x.rows, responses(), [&](auto out) {
+      detail::local::local_derivatives<T>(state(), x, which, differentiate, out);
+    });
   }
 
   /// A matrix whose numbers `fill` writes, in the working type.

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "lsq/detail/loss.hpp"
 #include "lsq/local/cascade.hpp"
 
 namespace lsq::detail::local {
@@ -59,12 +60,6 @@ T outlier_size(const TrainingData<T>& training, Index response, const SharedMatr
   }
   const T size = outlying_medians * (2 * below == count ? (lower + upper) / 2 : upper);
   return size > residual_rounding(training, response) ? size : 0;
-}
-
-template <class T>
-T bisquare_weight(T residual, T size) {
-  const T u = std::min(std::abs(residual) / size, T(1));
-  return (1 - u * u) * (1 - u * u);
 }
 
 /// Where the bias of the fit exceeds the noise, whole stretches of rows would count as outliers. A
@@ -152,7 +147,7 @@ LSQ_COLD SharedSmoother<T> reweighted_exact_fit(const Smoother<T>& smoother,
   if (inexact.back().key <= size) return without_lone_outlier(smoother, inexact);
   const SharedMatrix<T> factors = full_trust(smoother);
   for (const auto& [residual, row] : inexact) {
-    factors(row, 0) = std::min(bisquare_weight(residual, size), weights.robustness(row));
+    factors(row, 0) = std::min(tukey_weight(residual, size), weights.robustness(row));
   }
   return with_robustness(smoother, factors);
 }
@@ -169,7 +164,7 @@ SharedSmoother<T> reweighted(SharedSmoother<T> smoother, int iterations) {
       // At first the large residuals about an outlier are its own doing.
       if (pass > 0) excuse_local_misfit(*smoother, size, residuals);
       for (T& entry : std::span(residuals.data, residuals.data + residuals.rows))
-        entry = bisquare_weight(entry, size);
+        entry = tukey_weight(entry, size);
       smoother = with_robustness(*smoother, residuals);
     } else if (SharedSmoother<T> next = reweighted_exact_fit(*smoother, residuals)) {
       smoother = std::move(next);

@@ -21,8 +21,9 @@ class SurfaceSearch {
     constexpr double global = 64;  // in ranges: the predictor is smoothed away
     constexpr double apart = 4;    // radii between neighbouring values: they no longer mix
     List<Index> columns = distance_columns(input.options.distance_columns, input.x.cols);
+    if (training.globe) columns = indices({training.axes[0].column, training.records.cols});
     // Columns that are named for the distance are coordinates. They share the width of the longest.
-    if (!input.options.distance_columns.empty()) {
+    if (training.globe || !input.options.distance_columns.empty()) {
       columns[0] = *std::max_element(columns.begin(), columns.end(), [&](Index a, Index b) {
         return training.extents[a].length() < training.extents[b].length();
       });

@@ -53,7 +53,8 @@ struct SquaresLoop {
   }
 };
 
-/// In a tree. Nearby queries share their candidates, and each bounds the next one's answer.
+/// In a tree. Nearby queries share their candidates, and each bounds the next one's answer. On
+/// a globe the answer is a chord.
 template <class T>
 class NeighbourSearch {
  public:
@@ -131,6 +132,9 @@ void neighbour_distances(const SortedPoints<T>& points, Index rows, const Column
   } else {
     NeighbourSearch<T> search(points, queries, count);
     for (Index q = which.begin; q < which.end; ++q) *out++ = search(q);
+    for (T* chord = out - which.size(); points.arcs() && chord < out; ++chord) {
+      *chord = points.arcs().of_square(*chord * *chord);
+    }
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "lsq/local/index/blurred_ties.hpp"
 #include "lsq/local/index/kd_tree.hpp"
+#include "lsq/local/problem/globe.hpp"
 
 namespace lsq::detail::local {
 
@@ -43,8 +44,9 @@ class SortedPoints {
   /// With `merge`, records within `tie` of each other, and within two roundings, become one point.
   /// So do blurred ties, if the size of the windows is given.
   LSQ_NOINLINE SortedPoints(const Columns<T>& records, const List<DistanceAxis<T>>& axes,
-                            bool merge, T tie, std::optional<WindowSize<T>> window = {})
-      : axes_(axes), rows_(records.rows), order_(rows_) {
+                            bool merge, T tie, std::optional<WindowSize<T>> window = {},
+                            Arcs<T> arcs = {})
+      : axes_(axes), arcs_(arcs), rows_(records.rows), order_(rows_) {
     List<Keyed<T>> items =
         on_line() ? sorted(records.col(axes[0].column), rows_) : List<Keyed<T>>(rows_);
     if (!on_line()) {
@@ -84,6 +86,7 @@ class SortedPoints {
   [[nodiscard]] Index count() const { return records_.rows; }
   [[nodiscard]] const Columns<T>& records() const { return records_; }
   [[nodiscard]] const List<DistanceAxis<T>>& axes() const { return axes_; }
+  [[nodiscard]] const Arcs<T>& arcs() const { return arcs_; }
   [[nodiscard]] const KdTree<T>& tree() const { return tree_; }
   /// The rows in order. The i-th of them belongs to point(i), which is i unless some are tied.
   [[nodiscard]] const Index* order() const { return order_.data(); }
@@ -104,7 +107,7 @@ class SortedPoints {
       if (on_line()) return std::abs(step);
       total += step * step;
     }
-    return std::sqrt(total);
+    return arcs_.of_square(total);
   }
 
   /// The smallest box that holds the queries.
@@ -186,6 +189,7 @@ class SortedPoints {
   }
 
   List<DistanceAxis<T>> axes_;
+  Arcs<T> arcs_;
   Index rows_;
   Columns<T> records_;
   List<Index> order_, point_of_;

@@ -96,8 +96,9 @@ class ChebyshevInterpolant {
     const double per_length = problem_.profile != nullptr
                                   ? 1 / problem_.model().features[0].range
                                   : problem_.training.axes[0].scale / problem_.fixed_radius;
-    return problem_.weights.spread(output) *
-           (problem_.request.target == Request::Target::value ? 1 : per_length);
+    return problem_.weights.spread(output) * (problem_.request.target == Request::Target::value
+                                                  ? 1
+                                                  : std::pow(per_length, problem_.request.order));
   }
 
   struct EvaluateLoop {

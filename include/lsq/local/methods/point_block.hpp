@@ -73,6 +73,9 @@ class PointBlock {
                                              T log_scale) const {
     const MatrixView<T> weights{scratch(0), length(), static_cast<Index>(group.size()), length()};
     vectorised<DistanceLoop, T>(*this, queries, group);
+    for (Index q = 0; points_.arcs() && q < weights.cols; ++q) {
+      points_.arcs().of_squares(weights.col(q), weights.rows, queries.radius(group.data()[q]));
+    }
     problem_.kernel.weigh(weights.data, weights.rows * weights.cols, axes_ > 1, log_scale);
     return weights;
   }

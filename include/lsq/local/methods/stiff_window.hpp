@@ -143,6 +143,8 @@ class StiffWindow {
       squares += (Exact(x) - x0) * Exact(scale) *
                  (((Exact(x) - query) + (Exact(x0) - query)) * Exact(scale));
     }
+    if (points_.arcs())
+      squares = (Exact(distance) - nearest_.key) * (Exact(distance) + nearest_.key);
     const T divisor =
         problem_.kernel.family == Family::gaussian ? 2 * radius_ : distance + nearest_.key;
     return divisor == 0 ? Exact(0) : squares / Exact(-divisor) / Exact(radius_);

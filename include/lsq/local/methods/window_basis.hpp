@@ -53,7 +53,8 @@ class WindowBasis : public PetersWilkinson<T> {
   }
 
   /// Whether the window determines the target: whether no combination of columns that vanishes on
-  /// its rows changes that. A curve or a slope of lower degree counts as determined.
+  /// its rows changes that. A curve of lower degree counts as determined, and so does its
+  /// derivative, up to the order of that degree.
   [[nodiscard]] bool is_determined() const {
     constexpr T of_terms = T(1e-6), of_largest = T(1e-9);  // what rounding can explain
     const Request::Target kind = problem_.request.target;
@@ -61,8 +62,10 @@ class WindowBasis : public PetersWilkinson<T> {
       return true;
     for (Index j = 0; j < model_.active.size(); ++j) {
       const Index degree = model_.monomials[model_.active[j]].degree;
-      const bool aliased = model_.is_curve() && degree >= problem_.points.count();  // everywhere
-      if (has_pivot(j) || aliased || (degree > 1 && kind != Request::Target::coefficients))
+      const Index order = problem_.request.order;
+      const bool aliased =  // everywhere
+          model_.is_curve() && degree >= problem_.points.count() && order == 1;
+      if (has_pivot(j) || aliased || (degree > order && kind != Request::Target::coefficients))
         continue;
       if (changes_target(j, of_terms, of_largest)) return false;
     }

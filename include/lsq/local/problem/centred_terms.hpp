@@ -2,6 +2,8 @@
 // Raw powers of a year or an epoch second, once rounded, have lost what tells them apart.
 #pragma once
 
+#include <optional>
+
 #include "lsq/basis/erased.hpp"
 #include "lsq/detail/sort.hpp"
 
@@ -25,26 +27,38 @@ class CentredTerms {
 
   [[nodiscard]] bool empty() const { return centred_.empty(); }
 
-  /// Turns the basis's columns at x into the centred ones.
-  void centre(MatrixView<const T> x, MatrixView<T> design) const {
+  /// Turns the basis's columns at x into the centred ones, root·m. Of their derivatives of some
+  /// order it makes the first term of Leibniz's rule, (the root's derivative)·m.
+  void centre(MatrixView<const T> x, MatrixView<T> design, Index order = 0) const {
     for (const Index j : centred_) {
-      for (Index i = 0; i < x.rows; ++i) {
-        design(i, j) = (roots_[j] < 0 ? 1 : design(i, roots_[j])) * monomial(x, i, j);
+      for (Index i = 0; i < x.rows; ++i)
+        design(i, j) = root(design, order, i, j) * monomial(x, i, j);
+    }
+  }
+
+  /// Adds the term in which the roots have a lower order, given the basis's derivatives of that.
+  void add_leibniz_term(MatrixView<const T> x, MatrixView<const T> lower, Index order,
+                        Derivative which, MatrixView<T> out) const {
+    const Derivative rest{which.order - order, which.predictor};
+    for (const Index j : centred_) {
+      T factor = 1;  // the binomial coefficient, times the powers that come down
+      for (Index k = 0; k < rest.order; ++k) {
+        factor = factor * T((which.order - k) * (power(j, rest.predictor) - k)) / T(k + 1);
+      }
+      for (Index i = 0; i < x.rows && factor != 0; ++i) {
+        out(i, j) += factor * root(lower, order, i, j) * monomial(x, i, j, rest);
       }
     }
   }
 
-  /// The same for their slopes along predictor v: (root·m)′ = root′·m + root·m′.
-  void centre_slopes(MatrixView<const T> x, MatrixView<const T> design, Index v,
-                     MatrixView<T> slopes) const {
-    for (const Index j : centred_) {
-      const Index root = roots_[j];
-      for (Index i = 0; i < x.rows; ++i) {
-        const T slope = T(power(j, v)) * monomial(x, i, j, v);
-        slopes(i, j) =
-            root < 0 ? slope : slopes(i, root) * monomial(x, i, j) + design(i, root) * slope;
-      }
+  /// The highest power of predictor v, if all the columns are monomials.
+  [[nodiscard]] std::optional<Index> degree_in(Index v) const {
+    Index highest = 0;
+    for (Index j = 0; j < size_; ++j) {
+      if (roots_[j] >= 0) return {};
+      highest = std::max(highest, power(j, v));
     }
+    return highest;
   }
 
   /// The share of the basis's column l in centred column j. Row l turns ŵ into the user's ŵₗ.
@@ -73,11 +87,19 @@ class CentredTerms {
     return total;
   }
 
-  /// Π (xᵥ − cᵥ)^kᵥ of column j in row i, with one power less of predictor `lowered`.
-  [[nodiscard]] T monomial(MatrixView<const T> x, Index i, Index j, Index lowered = -1) const {
+  /// The root of column j in row i, from the basis's derivatives of some order.
+  [[nodiscard]] T root(MatrixView<const T> derivatives, Index order, Index i, Index j) const {
+    return roots_[j] < 0 ? T(order == 0) : derivatives(i, roots_[j]);
+  }
+
+  /// Π (xᵥ − cᵥ)^kᵥ of column j in row i, without the powers that a derivative takes.
+  [[nodiscard]] T monomial(MatrixView<const T> x, Index i, Index j,
+                           Derivative lowered = {.order = 0}) const {
     T product = 1;
     for (Index v = 0; v < predictors(); ++v) {
-      for (Index k = v == lowered ? 1 : 0; k < power(j, v); ++k) product *= x(i, v) - centres_[v];
+      for (Index k = v == lowered.predictor ? lowered.order : 0; k < power(j, v); ++k) {
+        product *= x(i, v) - centres_[v];
+      }
     }
     return product;
   }

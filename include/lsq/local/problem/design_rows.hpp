@@ -7,14 +7,22 @@
 
 namespace lsq::detail::local {
 
-/// In the place of a predictor: the design's values are wanted, and not its slopes.
-inline constexpr Index no_predictor = -1;
-
-/// x, and beside it the p centred columns of the basis, or their slopes along a predictor. A row
-/// that is not finite is hidden from the basis, and its columns are of no account.
+/// Writes the centred columns of a basis.
 template <class T>
-LSQ_NOINLINE Columns<T> with_design(const BasisRef<T>& basis, const CentredTerms<T>& centring,
-                                    Index p, const Columns<T>& x, Index predictor = no_predictor) {
+struct CentredDesign {
+  const BasisRef<T>& basis;
+  const CentredTerms<T>& centring;
+
+  void operator()(MatrixView<const T> x, MatrixView<T> out) const {
+    basis.evaluate(x, out);
+    centring.centre(x, out);
+  }
+};
+
+/// x, and beside it the p columns of write(x, out). A row that is not finite is hidden from that,
+/// and its columns are of no account.
+template <class T, class Write>
+LSQ_NOINLINE Columns<T> with_columns(const Columns<T>& x, Index p, const Write& write) {
   constexpr Index block = 256;
   const SharedMatrix<T> records = allocate<T>(x.rows, x.cols + p);
   for (Index j = 0; j < x.cols; ++j) std::copy_n(x.col(j), x.rows, records.col(j));
@@ -25,27 +33,21 @@ LSQ_NOINLINE Columns<T> with_design(const BasisRef<T>& basis, const CentredTerms
     if (end == first) {
       fill(out, 0);
       ++end;
-    } else if (predictor == no_predictor) {
-      basis.evaluate(in, out);
-      centring.centre(in, out);
     } else {
-      basis.derivative(in, predictor, out);
-      if (centring.empty()) continue;
-      const SharedMatrix<T> values = allocate<T>(out.rows, p);
-      basis.evaluate(in, values);
-      centring.centre_slopes(in, values, predictor, out);
+      write(in, out);
     }
   }
   return records;
 }
 
-/// The same for all the rows of a fit.
+/// The rows of a fit with their centred design.
 template <class T>
 LSQ_COLD KeptRows<T> with_design(const BasisRef<T>& basis, const CentredTerms<T>& centring, Index p,
                                  KeptRows<T> rows) {
   const Index d = rows.records.cols;
-  rows.records = with_design(basis, centring, p, rows.records);
-  if (!rows.given_rows.empty()) rows.given_x = with_design(basis, centring, p, rows.given_x);
+  const CentredDesign<T> design{basis, centring};
+  rows.records = with_columns(rows.records, p, design);
+  if (!rows.given_rows.empty()) rows.given_x = with_columns(rows.given_x, p, design);
   if (append_extents(rows.records, d, rows.extents)) return rows;
   const T* column = rows.records.col(rows.extents.size() - 1);
   Index row = 0;

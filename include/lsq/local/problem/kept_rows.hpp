@@ -7,7 +7,8 @@
 
 namespace lsq::detail::local {
 
-/// A record is a row of x and, for a basis that is no polynomial, its design row beside it.
+/// A record is a row of x and, for a basis that is no polynomial, its design row beside it. On a
+/// globe its place follows.
 template <class T>
 struct KeptRows {
   /// Of the rows that are kept. One that is left out is only a query. w may have no columns.

@@ -1,6 +1,7 @@
 // How distances are measured: which predictors the kernel sees, and at what scale.
 #pragma once
 
+#include "lsq/local/great_circle.hpp"
 #include "lsq/local/index/kd_tree.hpp"
 #include "lsq/local/problem/kept_rows.hpp"
 #include "lsq/local/problem/kernel_function.hpp"
@@ -12,6 +13,9 @@ struct Metric {
   List<DistanceAxis<T>> axes;
   List<T> divisors;  ///< for each distance column, what makes it comparable to the rest
   T unit = 1;  ///< distances are multiplied by this power of two, so that the data span about 1
+  Globe<T> globe;
+
+  [[nodiscard]] Arcs<T> arcs() const { return {globe.calls, 2 * globe.radius * unit}; }
 
   /// The radius of a bandwidth of widths, in these distances. Several widths are in the axes.
   [[nodiscard]] T fixed_radius(const KernelFunction<T>& kernel, const BandwidthSpec& spec) const {
@@ -112,6 +116,23 @@ LSQ_COLD Metric<T> metric_of(const KeptRows<T>& rows, const List<Index>& columns
     }
   }
   check_scales(rows, metric);
+  return metric;
+}
+
+/// Appends to each record its place on the globe, and measures between those.
+template <class T>
+LSQ_COLD Metric<T> metric_on(const Globe<T>& globe, KeptRows<T>& rows,
+                             const KernelFunction<T>& kernel, const BandwidthSpec& spec) {
+  if (spec.widths.size() > 1 || spec.normalized) {
+    fail("great_circle() takes one width for both coordinates, and does not normalize them");
+  }
+  const Index first = rows.records.cols;
+  rows.records = globe.calls->with_places(globe, rows.records);
+  if (!rows.given_rows.empty()) rows.given_x = globe.calls->with_places(globe, rows.given_x);
+  append_extents(rows.records, first, rows.extents);
+  Metric<T> metric = metric_of(rows, indices({first, rows.records.cols}), -1, kernel, spec);
+  metric.divisors.resize(2);  // the user sees two columns
+  metric.globe = globe;
   return metric;
 }
 

@@ -12,6 +12,7 @@ struct Request {
   enum class Target { value, derivative, coefficients };
   Target target = Target::value;
   Index predictor = 0;    ///< of a derivative
+  Index order = 1;        ///< of a derivative
   bool leverage = false;  ///< K(0)·rᵀ(XᵀWX)⁻¹r: a row's leverage per unit of its weight
   bool variance = false;  ///< Σ lᵢ²/wᵢ: the variance in units of σ².
 };

@@ -40,13 +40,14 @@ struct TargetRows {
   }
 
   /// The size of a result, per spread of y, that its error is measured against. For a slope that is
-  /// 1/√(radius·range). Where it is 0, the size of r serves.
+  /// 1/√(radius·range), and each further order divides it by the radius. Where it is 0, the size of
+  /// r serves.
   [[nodiscard]] T unit(const ExpansionCentre<T>& centre) const {
     if (request.target == Target::value) return 1;
     for (Index f = 0; f < model.features.size() && request.target == Target::derivative; ++f) {
       const Feature<T>& feature = model.features[f];
       if (feature.column == request.predictor)
-        return std::sqrt(centre[f].scale) / std::sqrt(feature.range);
+        return std::pow(centre[f].scale, T(request.order) - T(0.5)) / std::sqrt(feature.range);
     }
     return 0;
   }
@@ -67,16 +68,17 @@ struct TargetRows {
       const N z = design_entry(q, target, model.features[f].column);
       return (z - N(centre[f].origin) * N(constant_share(q, target))) * N(centre[f].scale);
     }
-    // A Taylor coefficient of monomial j: about the query for a slope, about 0 for a coefficient.
+    // The derivative of monomial j at the query, or its Taylor coefficient about 0.
     const bool slope = request.target == Target::derivative;
     N holds(slope ? 0 : 1), product(1);
     for (Index f = 0; f < model.features.size(); ++f) {
       const Index column = model.features[f].column, power = monomials.power(j, f);
-      const Index order = slope ? Index{column == request.predictor} : monomials.power(target, f);
+      const Index order =
+          slope ? Index{column == request.predictor} * request.order : monomials.power(target, f);
       if (order > power) return N(0);
       if (order > 0) holds = N(1);
       for (Index i = 0; i < order; ++i)
-        product = product * N(T(power - i)) * N(centre[f].scale) / N(T(i + 1));
+        product = product * N(T(power - i)) * N(centre[f].scale) / N(T(slope ? 1 : i + 1));
       for (Index i = order; i < power; ++i) {
         product = product * centre.template offset<N>(f, slope ? queries(q, column) : T(0));
       }

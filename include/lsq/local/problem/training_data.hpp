@@ -158,6 +158,7 @@ class TrainingData : public KeptRows<T>, public Metric<T> {
   [[nodiscard]] LSQ_NOINLINE const SortedPoints<T>& points() const {
     return points_.get([&] {
       used_ = true;
+      if (this->globe) return SortedPoints<T>(records, axes, false, 0, {}, this->arcs());
       return model.predictors == 1 ? SortedPoints<T>(records, axes, true, tie(), window_size(0))
                                    : SortedPoints<T>(with_ties_restored(), axes, false, 0);
     });
@@ -193,6 +194,14 @@ LSQ_COLD TrainingData<T> training_data(const LocalInput<T>& input) {
   const Index d = input.x.cols;
   const BasisStructure basis = input.basis.structure(d);
   KeptRows<T> rows = kept_rows(input.x, input.y, input.w, input.options.skip_missing);
+  const List<Index> seen = distance_columns(input.options.distance_columns, d);
+  Globe<T> globe = globe_of<T>(input.options.metric, seen);
+  if (globe) {
+    globe.in_basis = std::any_of(basis.terms.begin(), basis.terms.end(), [&](const Term& term) {
+      return term.kind == Term::Kind::product && term.predictor == globe.longitude;
+    });
+    globe.calls->prepare(globe, rows);
+  }
 
   LocalPolynomial<T> model{.predictors = d,
                            .columns = basis.size(),
@@ -215,8 +224,9 @@ LSQ_COLD TrainingData<T> training_data(const LocalInput<T>& input) {
     }
   }
 
-  Metric<T> metric = metric_of(rows, distance_columns(input.options.distance_columns, d),
-                               model.is_identity ? model.constant : -1, input.kernel, spec);
+  Metric<T> metric =
+      globe ? metric_on(globe, rows, input.kernel, spec)
+            : metric_of(rows, seen, model.is_identity ? model.constant : -1, input.kernel, spec);
   WindowSize<T> window;
   if (!spec.search && spec.kind == BandwidthSpec::Kind::widths) {
     window = {metric.fixed_radius(input.kernel, spec), rows.rows()};

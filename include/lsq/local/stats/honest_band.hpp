@@ -100,7 +100,7 @@ class HonestBand {
     const Index k = errors.cols;
     const T all_freedom = noise_of(fit).freedom;
     const T own = whose == ErrorsOf::new_row ? 1 / fit.training.weight_scale : 0;
-    const Columns<T> records = records_of(fit, x, {}), places = view_or_copy(x);
+    const Columns<T> records = records_of(fit, x), places = records_of(*noise_, x);
     const SharedMatrix<T> means = allocate<T>(x.rows, k + 2), bias = allocate<T>(x.rows, 1);
     answer<T>(*noise_->smoothers.plain, {.leverage = true}, &places, means);
     const auto mean = [&](Index q, Index column) {
@@ -159,7 +159,8 @@ class HonestBand {
     Columns<T> x = fit.training.records;
     x.cols = fit.training.model.predictors;
     const Columns<T> unweighted;
-    const LocalOptions options{.distance_columns = fit.options.distance_columns};
+    const LocalOptions options{.distance_columns = fit.options.distance_columns,
+                               .metric = fit.options.metric};
     return local_fit<T>(nullptr, {polynomial_basis<T>(0), x, values, unweighted,
                                   fit.training.model.rounding, fit.kernel, spec, options});
   }

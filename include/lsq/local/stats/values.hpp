@@ -6,16 +6,35 @@
 
 namespace lsq::detail::local {
 
-/// Rows of x as the records of queries.
-template <class T>
-Columns<T> records_of(const LocalFitState<T>& fit, const InputView<T>& x, const Request& request) {
+/// Rows of x as the records of queries. `write` gives the design of a basis that is no polynomial.
+template <class T, class Write>
+Columns<T> records_of(const LocalFitState<T>& fit, const InputView<T>& x, const Write& write) {
   const LocalPolynomial<T>& model = fit.training.model;
-  const bool slopes = request.target == Request::Target::derivative;
-  if (slopes) require_within("predictor", request.predictor, 0, model.predictors - 1);
+  const Globe<T>& globe = fit.training.globe;
   require_predictors(x, model.predictors);
-  if (model.polynomial) return view_or_copy(x);
-  return with_design(fit.basis, model.centring, model.columns, view_or_copy(x),
-                     slopes ? request.predictor : no_predictor);
+  Columns<T> records = view_or_copy(x);
+  if (globe) {
+    globe.calls->check_latitudes(globe, records, {});
+    records = globe.calls->unwrapped(globe, records);
+  }
+  if (!model.polynomial) records = with_columns(records, model.columns, write);
+  if (globe) records = globe.calls->with_places(globe, records);
+  return records;
+}
+
+template <class T>
+Columns<T> records_of(const LocalFitState<T>& fit, const InputView<T>& x) {
+  return records_of(fit, x, CentredDesign<T>{fit.basis, fit.training.model.centring});
+}
+
+/// Calls ask(smoother, records, part) with each smoother's part of `out`.
+template <class T, class Ask>
+void ask_each_smoother(const LocalFitState<T>& fit, const Columns<T>* records, MatrixView<T> out,
+                       const Ask& ask) {
+  const Index parts = fit.smoothers.count();
+  for (Index r = 0; r < parts; ++r) {
+    ask(fit.smoothers[r], records, {out.col(r), out.rows, out.cols / parts, out.stride * parts});
+  }
 }
 
 /// Has ask(smoother, records, part) fill `out` for each smoother, at the rows of x or, where that
@@ -25,13 +44,10 @@ void ask_smoothers(const LocalFitState<T>& fit, const InputView<T>* x, const Req
                    MatrixView<T> out, const Ask& ask) {
   const TrainingData<T>& training = fit.training;
   const auto ask_each = [&](const Columns<T>* records, MatrixView<T> to) {
-    const Index parts = fit.smoothers.count();
-    for (Index r = 0; r < parts; ++r) {
-      ask(fit.smoothers[r], records, {to.col(r), to.rows, to.cols / parts, to.stride * parts});
-    }
+    ask_each_smoother(fit, records, to, ask);
   };
   if (x != nullptr) {
-    const Columns<T> records = records_of(fit, *x, request);
+    const Columns<T> records = records_of(fit, *x);
     return ask_each(&records, out);
   }
   const LocalProblem<T> problem = fit.smoothers.plain->problem(request);
@@ -85,7 +101,7 @@ LSQ_ENTRY_POINT(local_values<double>);
 
 template <class T>
 Index local_rank(const LocalFitState<T>& fit, const InputView<T>& point) {
-  const Columns<T> record = records_of(fit, point, {});
+  const Columns<T> record = records_of(fit, point);
   if (!fit.training.can_answer(record, 0)) return 0;
   List<T> radius;
   const SortedProblem<T> problem = fit.smoothers[0].sorted_problem({});
@@ -99,7 +115,7 @@ template <class T>
 T local_width(const LocalFitState<T>& fit, const InputView<T>& point, Index predictor) {
   const TrainingData<T>& training = fit.training;
   require_within("predictor", predictor, 0, training.divisors.size() - 1);
-  const Columns<T> record = records_of(fit, point, {});
+  const Columns<T> record = records_of(fit, point);
   if (!training.can_answer(record, 0)) return not_a_number<T>;
   List<T> radii;
   const T radius = fit.smoothers.plain->queries(record, radii).radius(0);
