@@ -22,5 +22,8 @@ int main() {
   std::cout << "80 C is at " << std::lround(alarm.value) << " counts, or with 95% confidence from "
             << std::lround(alarm.lower) << " to " << std::lround(alarm.upper) << '\n';
 
-  std::cout << '\n' << lsq::to_c<float>(fit, "celsius_from_counts");
+  std::stringstream file;  // or a std::ofstream, and later a std::ifstream
+  lsq::save(file, fit);
+  const auto kept = lsq::load(file, spline);
+  std::cout << '\n' << lsq::to_c<float>(kept, "celsius_from_counts");
 }
