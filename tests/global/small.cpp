@@ -135,6 +135,13 @@ TEST_CASE("Predictions from many columns are X·θ") {
       [&] { CHECK(overall_error(fit.predict(x), x.lazyProduct(fit.coefficients())) < 1e-14); });
 }
 
+TEST_CASE("Predictions hold where the slope underflows") {
+  const MatrixXd x = 1e140 * vec({1, 2, 3, 5});
+  const VectorXd y = 1e-200 * vec({3, 5, 7, 11});  // 2x + 1, in other units
+  const VectorXd fitted = lsq::ols(lsq::polynomial(1), x, y).predict(x);
+  CHECK((fitted.array() / y.array() - 1).abs().maxCoeff() < 1e-14);
+}
+
 TEST_CASE("A small stream is answered, and gives what the general method does") {
   const double factor = GENERATE(1.0, 0.97);
   Random random(26);

@@ -111,18 +111,18 @@ struct PlaneLoop {
       const Index end = std::min(x.rows, first + run_rows);
       for (Index j = 1; j < m; j += group) {
         const T* columns[group];
-        AffineMap<T> maps[group];
-        T factors[group];
+        T centres[group], factors[group];
         LSQ_UNROLL
         for (int t = 0; t < group; ++t) {
           const Index v = fit.structure.factors[std::min(j + t, m - 1) - 1].variable;
           columns[t] = j + t < m ? x.column(v) : nullptr;
-          maps[t] = fit.standardization.maps[v];
-          factors[t] = j + t < m ? beta[(j + t) * step] : 0;
+          const AffineMap<T>& map = fit.standardization.maps[v];
+          centres[t] = map.centre;
+          factors[t] = j + t < m ? beta[(j + t) * step] * map.scale : 0;
         }
         const T* start = j == 1 ? beta : nullptr;
-        const Index rest = add<P>(columns, maps, factors, start, first, end, out);
-        add<Pack<T, 1>>(columns, maps, factors, start, rest, end, out);
+        const Index rest = add<P>(columns, centres, factors, start, first, end, out);
+        add<Pack<T, 1>>(columns, centres, factors, start, rest, end, out);
       }
     }
   }
@@ -130,21 +130,35 @@ struct PlaneLoop {
   /// Adds the columns that are not null to *start, or without one to `out`. Returns the first row
   /// that is left over.
   template <class P, class T>
-  LSQ_INLINE static Index add(const T* const* columns, const AffineMap<T>* maps, const T* factors,
+  LSQ_INLINE static Index add(const T* const* columns, const T* centres, const T* factors,
                               const T* start, Index row, Index end, T* out) {
     for (; row + P::size <= end; row += P::size) {
       P value = start != nullptr ? P(*start) : P::load(out + row);
       LSQ_UNROLL
       for (int t = 0; t < group; ++t) {
         if (columns[t] == nullptr) break;
-        const P u = fp_barrier(P::load(columns[t] + row) - maps[t].centre) * maps[t].scale;
-        value = mul_add(u, P(factors[t]), value);
+        value = mul_add(fp_barrier(P::load(columns[t] + row) - centres[t]), P(factors[t]), value);
       }
       value.store(out + row);
     }
     return row;
   }
 };
+
+/// Whether the slopes of a plane, in the units of x and y, neither overflow nor underflow.
+template <class T>
+bool has_ordinary_slopes(const FittedFunction<T>& fit, const RowMatrix<T>& beta) {
+  for (Index j = 1; j < beta.rows(); ++j) {
+    const int unit =
+        exponent_of(fit.standardization.maps[fit.structure.factors[j - 1].variable].scale);
+    for (Index r = 0; r < beta.cols(); ++r) {
+      if (beta(j, r) != 0 &&
+          std::abs(exponent_of(beta(j, r))) + std::abs(unit) >= widest_exponent<T>)
+        return false;
+    }
+  }
+  return true;
+}
 
 template <class T, class Scalar>
 void predict_rows(const FitRef<T>& fit, const InputView<T>& x, Scalar* out) {
@@ -155,10 +169,12 @@ void predict_rows(const FitRef<T>& fit, const InputView<T>& x, Scalar* out) {
       if (structure.degree == 1 && structure.shows_all_predictors() && !function.has_aliased() &&
           x.cols == structure.predictors && x.column(0) != nullptr) {
         const RowMatrix<T> beta = in_response_units(function, T(1), true);
-        for (Index r = 0; r < beta.cols(); ++r) {
-          vectorised<PlaneLoop, T>(function, x, &beta(0, r), beta.cols(), out + r * x.rows);
+        if (has_ordinary_slopes(function, beta)) {
+          for (Index r = 0; r < beta.cols(); ++r) {
+            vectorised<PlaneLoop, T>(function, x, &beta(0, r), beta.cols(), out + r * x.rows);
+          }
+          return;
         }
-        return;
       }
     }
     subtract_fit(fit.basis, function, {x}, in_response_units(function, T(-1), true), out);
