@@ -67,8 +67,19 @@ struct SmallSteps {
     }
   }
 
+  /// Without fused products the unrolled code is long to compile, so all sizes share one.
   template <class P>
   LSQ_INLINE static bool run(const SmallSystem& system, double most_condition, SmallSolution& s) {
+    if constexpr (Size > 0 && !P::fuses) {
+      return run_baseline<SmallSteps<0>, double>(system, most_condition, s);
+    } else {
+      return solve_and_refine<P>(system, most_condition, s);
+    }
+  }
+
+  template <class P>
+  LSQ_INLINE static bool solve_and_refine(const SmallSystem& system, double most_condition,
+                                          SmallSolution& s) {
     constexpr double roundings = 32 * epsilon<double>;  // of the sums and the solve together
     const Index p = Size > 0 ? Size : system.size;
     if (Size > 0 && system.columns == Size + 1) {
