@@ -41,8 +41,11 @@ LSQ_COLD Scratch<char> pivoted_columns(SymmetricMatrix<N>& g, Index first,
     taken[best] = 1;
     for (Index j = 0; j < m; ++j) column[j] = g(j, best);
     visit(column, rounded(column[best]));
-    const N inverse = N(-1) / column[best];
-    for (Index j = first; j < m; ++j) axpy(&g(j, j), &column[j], column[j] * inverse, m - j);
+    const N inverse = N(1) / column[best];
+    for (Index j = first; j < m; ++j) {
+      const N share = column[j] * inverse;
+      gemv_sub<N>(&g(j, j), m - j, {&column[j], 0, &share, 0, 1});
+    }
   }
   return taken;
 }
