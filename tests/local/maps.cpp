@@ -160,6 +160,33 @@ TEST_CASE("searches, bands and the default plane do not notice the date line") {
   }
 }
 
+TEST_CASE("a map takes outliers, skipped rows, several responses and one place many times") {
+  Random random(9);
+  MatrixXd x = places_in({178, 4, 10, 4, 0}, 200, random);
+  x.topLeftCorner(6, 2) << 180, 12, -180, 12, 540, 12, 180, 12, -180, 12, 180, 12;
+  MatrixXd y = 0.01 * random.normal(200, 2);
+  y.col(0) += x.col(2);
+  y.col(1) -= x.col(2);
+  y(50, 0) = 1000;
+  y(60, 1) = std::nan("");
+  lsq::LocalOptions options = on_globe();
+  options.robust_iterations = 3;
+  options.skip_missing = true;
+  const auto fit = lsq::lwr(lsq::polynomial(1), x, y, lsq::tricube(lsq::neighbours(80)), options);
+  CHECK(fit.robustness_weights()(50, 0) == 0);
+  CHECK(error(fit.fitted().col(0), x.col(2), 1) < 0.05);
+  CHECK(error(fit.derivative(x, 2).col(1), VectorXd::Constant(200, -1)) < 0.1);
+  const MatrixXd r_squared = fit.local_r_squared();
+  CHECK(r_squared.topRows(60).minCoeff() > 0.99);
+  CHECK(std::isnan(r_squared(60, 0)));
+
+  const auto ties =
+      lsq::lwr(lsq::polynomial(0), x, y, lsq::tricube(lsq::neighbours(6)),
+               {.skip_missing = true, .distance_columns = {0, 1}, .metric = lsq::great_circle()});
+  CHECK(ties.width_at(x.row(0)) == 0);
+  CHECK(error(ties.fitted()(1, 0), y.col(0).head(6).mean()) < 1e-10);
+}
+
 TEST_CASE("what is no map is refused") {
   Random random(7);
   MatrixXd x = places_in({0, 360, -60, 120, 0}, 30, random);
