@@ -53,9 +53,15 @@ class AnyFit {
   /// An Error if the basis has no derivative.
   template <Data X>
   [[nodiscard]] Values derivative(const X& x, Index predictor = 0) const {
-    return fit().derivative(detail::view<double>("x", detail::stored(x)), predictor);
+    return derivative(x, Derivative{1, predictor});
   }
-  [[nodiscard]] double derivative(double x) const { return *derivative(std::span(&x, 1)).data(); }
+  template <Data X>
+  [[nodiscard]] Values derivative(const X& x, Derivative which) const {
+    return fit().derivative(detail::view<double>("x", detail::stored(x)), which);
+  }
+  [[nodiscard]] double derivative(double x, Derivative which = {}) const {
+    return *derivative(std::span(&x, 1), which).data();
+  }
 
   template <Data X>
   [[nodiscard]] Band<Values> confidence_band(const X& x, double level = 0.95) const {
@@ -71,7 +77,7 @@ class AnyFit {
     virtual ~Erased() = default;
     [[nodiscard]] virtual Values predict(const Rows& x) const = 0;
     [[nodiscard]] virtual double predict_at(const Rows& point) const = 0;
-    [[nodiscard]] virtual Values derivative(const Rows& x, Index predictor) const = 0;
+    [[nodiscard]] virtual Values derivative(const Rows& x, Derivative which) const = 0;
     [[nodiscard]] virtual Band<Values> confidence_band(const Rows& x, double level) const = 0;
     [[nodiscard]] virtual Band<Values> prediction_band(const Rows& x, double level) const = 0;
   };
@@ -85,9 +91,9 @@ class AnyFit {
     [[nodiscard]] double predict_at(const Rows& point) const override {
       return fit.predict_at(point);
     }
-    [[nodiscard]] Values derivative(const Rows& x, Index predictor) const override {
+    [[nodiscard]] Values derivative(const Rows& x, Derivative which) const override {
       if constexpr (F::differentiable) {
-        return fit.derivative(x, predictor);
+        return fit.derivative(x, which);
       } else {
         detail::fail("the basis of this fit has no derivative");
       }

@@ -111,6 +111,21 @@ requires BasisFor<B, X, Y>
   return lwr(basis, std::forward<X>(x), std::forward<Y>(y), gaussian(automatic()), options);
 }
 
+template <Data X, Data Y, Data W>
+[[nodiscard]] LocalFitOf<Polynomial<1>, X, Y, W> lwr(X&& x, Y&& y, W&& w,
+                                                     const LocalOptions& options = {}) {
+  return lwr(std::forward<X>(x), std::forward<Y>(y), std::forward<W>(w), gaussian(automatic()),
+             options);
+}
+
+template <class B, Data X, Data Y, Data W>
+requires BasisFor<B, X, Y, W>
+[[nodiscard]] LocalFitOf<B, X, Y, W> lwr(const B& basis, X&& x, Y&& y, W&& w,
+                                         const LocalOptions& options = {}) {
+  return lwr(basis, std::forward<X>(x), std::forward<Y>(y), std::forward<W>(w),
+             gaussian(automatic()), options);
+}
+
 /// Any other arguments get a message that says what to do.
 template <class... Arguments>
 auto lwr(const Arguments&... /*arguments*/) {

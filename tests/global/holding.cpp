@@ -38,6 +38,14 @@ TEST_CASE("A fit is empty until it is assigned, and its type does not tell how i
   CHECK(local.bandwidth().width() == 0.3);
 }
 
+TEST_CASE("Weights need no kernel beside them") {
+  Parabola data;
+  VectorXd w = VectorXd::Ones(33);
+  data.y[20] = 100, w[20] = 0;
+  CHECK(error(lsq::lwr(lsq::polynomial(2), data.x, data.y, w).predict(0.5), 1.75) < 1e-10);
+  CHECK(error(lsq::lwr(data.x, data.y, w).predict(0.5), 1.75) < 1e-10);
+}
+
 TEST_CASE("Points come in braces, and as a range of fixed-size vectors") {
   const std::vector<Eigen::Vector3d> points{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
   const auto plane = lsq::ols(lsq::linear(), points, std::vector{1.0, 3.0, 4.0, 5.0});
@@ -55,6 +63,7 @@ TEST_CASE("AnyFit holds a global or a local fit") {
     CHECK(curve.predict_at(0.5) == fit.predict_at(0.5));
     CHECK(curve.predict(data.x) == fit.predict(data.x));
     CHECK(curve.derivative(data.x) == fit.derivative(data.x));
+    CHECK(error(curve.derivative(0.5, {.order = 2}), fit.derivative(0.5, {.order = 2})) < 1e-12);
     CHECK(curve.confidence_band(data.x, 0.9).lower == fit.confidence_band(data.x, 0.9).lower);
     CHECK(curve.prediction_band(data.x).upper == fit.prediction_band(data.x).upper);
   };

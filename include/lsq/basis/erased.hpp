@@ -133,4 +133,19 @@ class BasisRef {
   BasisForm form_;
 };
 
+/// `derivative_of` for a basis without its type. It is no part of a BasisRef, so that it is
+/// compiled only where it is called.
+template <class T>
+using BasisDerivative = void (*)(const void* basis, MatrixView<const T> x, Derivative which,
+                                 MatrixView<T> out);
+
+template <class T, class B>
+void erased_derivative(const void* basis, MatrixView<const T> x, Derivative which,
+                       MatrixView<T> out) {
+  if constexpr (!is_polynomial<B>) {
+    derivative_of<T>(*static_cast<const B*>(basis), BasisRef<T>::as_rows(x), which.predictor,
+                     which.order, BasisRef<T>::as_rows(out));
+  }
+}
+
 }  // namespace lsq::detail

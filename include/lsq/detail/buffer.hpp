@@ -124,7 +124,7 @@ class Buffer : public Bytes {
   ~Buffer() = default;
 
   Buffer& operator=(const Buffer& other) {
-    copy(other);
+    if (this != &other) copy(other);
     return *this;
   }
   Buffer& operator=(Buffer&& other) noexcept {

@@ -106,7 +106,7 @@ T median(T* values, Index n) {
   return n % 2 == 1 ? upper : (*std::max_element(values, values + n / 2) + upper) / 2;
 }
 
-struct FiniteExtentLoop {
+struct ExtentLoop {
   template <class P, class T>
   LSQ_INLINE static bool run(const T* values, Index n, Interval<T>& extent) {
     const P zero = fp_barrier(P(0));
@@ -125,8 +125,8 @@ struct FiniteExtentLoop {
 /// Finds the least and the greatest of n ≥ 1 values. Returns false if one is not finite.
 template <class T>
 bool find_extent(const T* values, Index n, Interval<T>& extent) {
-  if (n < max_lanes) return FiniteExtentLoop::run<Pack<T, 1>>(values, n, extent);
-  return vectorised<FiniteExtentLoop, T>(values, n, extent);
+  if (n < max_lanes) return ExtentLoop::run<Pack<T, 1>>(values, n, extent);
+  return vectorised<ExtentLoop, T>(values, n, extent);
 }
 
 /// By a sample, the interval no longer than `length` that holds the most finite values.

@@ -59,7 +59,7 @@ class Accumulator {
       : Accumulator(std::move(basis), d, Responses, std::move(options)) {}
 
   /// For d predictors and k responses.
-  Accumulator(B basis, Index d, Index k, Options options = {})
+  Accumulator(std::type_identity_t<B> basis, Index d, Index k, Options options = {})
       : basis_(std::move(basis)),
         predictors_(detail::shortened(d)),
         responses_(detail::shortened(k)),
@@ -305,9 +305,6 @@ class Accumulator {
 template <class B, int D>
 Accumulator(B, std::integral_constant<int, D>, Options = {}) -> Accumulator<B, double, 1, D>;
 
-/// Two guides, as the second would lose to the constructor where both numbers are an Index.
-template <class B>
-Accumulator(B, Index, Index, Options = {}) -> Accumulator<B, double, Eigen::Dynamic>;
 template <class B, std::integral D, std::integral K>
 Accumulator(B, D, K, Options = {}) -> Accumulator<B, double, Eigen::Dynamic>;
 

@@ -56,7 +56,7 @@ struct BandwidthSpec {
   Radius<double> (*search)(const std::shared_ptr<const Weights<double>>&,
                            const KernelFunction<double>&, const BandwidthSpec&) = nullptr;
   Criterion criterion = Criterion::loo_cv;
-  bool guarded = false;
+
   bool normalized_by_default = false;
   /// `automatic()`, which comes in the same way. It gives a bandwidth with the fields below.
   BandwidthSpec (*choose)(const LocalInput<double>&) = nullptr;

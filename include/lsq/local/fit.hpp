@@ -229,16 +229,10 @@ class LocalFit {
   static Input rows(const auto& x_new) { return detail::view<T>("x_new", x_new); }
   static Input row(const auto& point) { return detail::point_view<T>("the point", point); }
 
-  static void differentiate(const void* basis, ConstRows<T> x, Derivative which, Rows<T> out) {
-    if constexpr (!detail::is_polynomial<B>) {
-      detail::derivative_of<T>(*static_cast<const B*>(basis), x, which.predictor, which.order, out);
-    }
-  }
-
   [[nodiscard]] Values derivatives(const Input& x, Derivative which) const {
     detail::require_derivative<B, T>(state().basis.traits());
     return filled(x.rows, responses(), [&](auto out) {
-      detail::local::local_derivatives<T>(state(), x, which, differentiate, out);
+      detail::local::local_derivatives<T>(state(), x, which, detail::erased_derivative<T, B>, out);
     });
   }
 

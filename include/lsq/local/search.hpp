@@ -18,8 +18,7 @@ class BandwidthSearch {
         training_(weights_->training),
         kernel_(kernel),
         criterion_(spec.criterion),
-        counting_(spec.kind == BandwidthSpec::Kind::neighbours),
-        guarded_(spec.guarded) {}
+        counting_(spec.kind == BandwidthSpec::Kind::neighbours) {}
 
   [[nodiscard]] LSQ_COLD Radius<T> best() {
     scan();
@@ -41,8 +40,7 @@ class BandwidthSearch {
       counting_ && !is_costly() ? refine_integer(grid_[i + 1].size, grid_[i - 1].size)
                                 : brent_minimize(grid_[i + 1], grid_[i], grid_[i - 1]);
     }
-    if (!guarded_ || !is_oversmoothed()) return reach(best_.size);
-    return BandwidthSearch(weights_, kernel_, {.criterion = Criterion::aicc}).best();
+    return reach(best_.size);
   }
 
  private:
@@ -55,8 +53,7 @@ class BandwidthSearch {
     T size = 0;               ///< the log of the radius, or the number of neighbours
     T score = 2 * undefined;  ///< the mean log score of the responses
     T trace = 0;
-    T floor = 0;         ///< the score without its penalty, which only rises in wider windows
-    T aicc = undefined;  ///< the mean of the responses
+    T floor = 0;  ///< the score without its penalty, which only rises in wider windows
   };
 
   [[nodiscard]] Radius<T> reach(T size) const {
@@ -88,23 +85,8 @@ class BandwidthSearch {
       trial.floor += (std::log(mean_square) + (criterion_ == Criterion::aicc ? 1 : 0)) /
                      T(weights_->responses.size());
     }
-    if (guarded_ && scores.trace() < scores.observations() - 2) {
-      trial.aicc = 0;
-      for (Index r = 0; r < weights_->responses.size(); ++r) {
-        trial.aicc += std::log(std::max(scores.score(Criterion::aicc, r), exact)) /
-                      T(weights_->responses.size());
-      }
-    }
     trials_.push_back(trial);
     return trial;
-  }
-
-  /// Whether a narrower step has an AICc lower by more than chance could make it.
-  [[nodiscard]] bool is_oversmoothed() const {
-    const T decisive = T(0.01) + 20 / T(training_.rows());  // AICc here is per row
-    return std::any_of(grid_.begin(), grid_.end(), [&](const Trial& step) {
-      return step.size < best_.size && step.aicc < best_.aicc - decisive;
-    });
   }
 
   LSQ_COLD void scan() {
@@ -257,7 +239,7 @@ class BandwidthSearch {
   const TrainingData<T>& training_;
   const KernelFunction<T>& kernel_;
   Criterion criterion_;
-  bool counting_, guarded_;
+  bool counting_;
   List<Trial> grid_, trials_;
   Trial best_;
   Lazy<Index> distinct_;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "lsq/detail/sort.hpp"
 #include "lsq/global/design/banded.hpp"
 #include "lsq/global/design/columns.hpp"
 
@@ -98,19 +99,6 @@ struct CrossLoop {
   }
 };
 
-/// Widens [low, high] to hold the values.
-struct ExtentLoop {
-  template <class P, class T>
-  LSQ_INLINE static void run(const T* values, Index rows, T& low, T& high) {
-    P least = low, most = high;
-    for (Index i = 0; i < rows; i += P::size) {
-      least = min(least, P::load(values + i));
-      most = max(most, P::load(values + i));
-    }
-    low = -largest_lane(-least), high = largest_lane(most);
-  }
-};
-
 /// Rows keep their places in the data. One that does not count is zero.
 template <class T>
 class StoredColumns {
@@ -138,7 +126,9 @@ class StoredColumns {
     for (Index first = 0; first < rows_; first += height) {
       const T* values = read(y, first, room);
       if (!all_finite(values, padded(first), true)) return {};
-      vectorised<ExtentLoop, T>(masked(y, first, values, room), padded(first), low, high);
+      Interval<T> extent{};
+      find_extent(masked(y, first, values, room), padded(first), extent);
+      low = std::min(low, extent.low), high = std::max(high, extent.high);
     }
     const bool exact = low > 0 ? high <= 2 * low : low >= 2 * high;  // by Sterbenz's lemma
     const T centre = centred && exact ? low + (high - low) / 2 : 0;

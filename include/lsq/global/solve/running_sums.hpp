@@ -138,7 +138,7 @@ class RunningSums {
 template <class T>
 class RunningSums<T>::Summer {
  public:
-  Summer(const Design<T>& design, const Dataset<T>& data, Checks checks)
+  LSQ_NOINLINE Summer(const Design<T>& design, const Dataset<T>& data, Checks checks)
       : design_(design),
         block_(
             design, data, checks,

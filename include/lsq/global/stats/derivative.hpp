@@ -22,21 +22,6 @@ void to_working_slopes(const FittedFunction<T>& fit, Index j, MatrixView<T> x,
   }
 }
 
-/// `derivative_of` for a basis without its type. It is no part of a BasisRef, so that it is
-/// compiled only where it is called.
-template <class T>
-using BasisDerivative = void (*)(const void* basis, MatrixView<const T> x, Derivative which,
-                                 MatrixView<T> out);
-
-template <class T, class B>
-void erased_derivative(const void* basis, MatrixView<const T> x, Derivative which,
-                       MatrixView<T> out) {
-  if constexpr (!is_polynomial<B>) {
-    derivative_of<T>(*static_cast<const B*>(basis), BasisRef<T>::as_rows(x), which.predictor,
-                     which.order, BasisRef<T>::as_rows(out));
-  }
-}
-
 /// result += Σⱼ βⱼ·(the derivative of column j's root)·(its monomial).
 template <class T>
 void add_roots_part(const FitRef<T>& fit, const InputView<T>& x, const RowMatrix<T>& beta,

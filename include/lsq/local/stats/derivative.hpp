@@ -5,10 +5,6 @@
 
 namespace lsq::detail::local {
 
-/// Writes the derivatives of the columns of a basis whose type is hidden.
-template <class T>
-using Differentiate = void (*)(const void* basis, ConstRows<T> x, Derivative which, Rows<T> out);
-
 /// A higher derivative that is 0 for want of a power would pass for an estimate.
 template <class T>
 void check_derivative(const LocalPolynomial<T>& model, Derivative which) {
@@ -24,11 +20,10 @@ void check_derivative(const LocalPolynomial<T>& model, Derivative which) {
 
 /// The derivatives of the centred columns, by Leibniz's rule.
 template <class T>
-void write_derivatives(const LocalFitState<T>& fit, Differentiate<T> differentiate,
+void write_derivatives(const LocalFitState<T>& fit, BasisDerivative<T> differentiate,
                        Derivative which, MatrixView<const T> x, MatrixView<T> out) {
   const auto of_basis = [&](Index order, MatrixView<T> to) {
-    differentiate(fit.basis_owner.get(), BasisRef<T>::as_rows(x), {order, which.predictor},
-                  BasisRef<T>::as_rows(to));
+    differentiate(fit.basis_owner.get(), x, {order, which.predictor}, to);
   };
   const CentredTerms<T>& centring = fit.training.model.centring;
   of_basis(which.order, out);
@@ -44,7 +39,7 @@ void write_derivatives(const LocalFitState<T>& fit, Differentiate<T> differentia
 /// `differentiate` is called only for a basis that is no polynomial.
 template <class T>
 void local_derivatives(const LocalFitState<T>& fit, const InputView<T>& x, Derivative which,
-                       Differentiate<T> differentiate, MatrixView<T> out) {
+                       BasisDerivative<T> differentiate, MatrixView<T> out) {
   check_derivative(fit.training.model, which);
   if (which.order == 0) return local_values(fit, &x, {}, out);
   const Request request{
