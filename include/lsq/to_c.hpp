@@ -67,8 +67,9 @@ requires(!std::same_as<Real, long double>) [[nodiscard]] std::string
 
   detail::CWriter<Real> c;
   std::string arguments;
-  for (const std::string& predictor : x)
+  for (const std::string& predictor : x) {
     arguments += c.joined(arguments.empty() ? "" : ", ", c.real, " ", predictor);
+  }
   c.line("/* A least-squares fit in centred form, written by lsq. */");
   c.line(c.real, " ", std::string(name), "(", arguments, ") {");
   c.table("beta", m, [&](Index j) {

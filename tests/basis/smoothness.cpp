@@ -12,8 +12,9 @@ using test::VectorXd;
 double roughness(const MatrixXd& c) {
   double total = 0;
   for (Index j = 0; j < c.cols(); ++j) {
-    for (Index i = 2; i < c.rows(); ++i)
+    for (Index i = 2; i < c.rows(); ++i) {
       total += std::pow(c(i, j) - 2 * c(i - 1, j) + c(i - 2, j), 2);
+    }
   }
   return total;
 }

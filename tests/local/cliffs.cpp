@@ -138,6 +138,7 @@ TEST_CASE("a search for the neighbours of many rows skips the widest windows") {
   const auto fit =
       fit_with(lsq::cross_validated({lsq::Criterion::aicc, /*neighbours=*/true, false}));
   CHECK(counts[Method::direct] < 25 * 4000);
-  for (const Index count : {30, 50, 65, 80, 100, 130, 200, 1000})
+  for (const Index count : {30, 50, 65, 80, 100, 130, 200, 1000}) {
     CHECK(fit.aicc() < fit_with(lsq::neighbours(count)).aicc() + 1e-3);
+  }
 }

@@ -40,8 +40,9 @@ TEST_CASE("a row of weight 0 changes no local fit") {
     const VectorXd y = x.col(0).array().sin() + 0.1 * random.normal(n).array(),
                    w = random.uniform(n);
     std::vector<lsq::Bandwidth> rules{4.0, lsq::neighbours(40), lsq::fraction(0.7).normalized()};
-    if (basis.size(d) == 2)
+    if (basis.size(d) == 2) {
       rules.insert(rules.end(), {lsq::automatic(), lsq::cross_validated({.neighbours = true})});
+    }
     for (int rule = 0; const lsq::Bandwidth& k : rules) {
       const lsq::LocalOptions options{.robust_iterations = rule++ % 2};
       const VectorXd expected =

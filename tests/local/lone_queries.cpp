@@ -18,8 +18,9 @@ void check_lone_queries(const Awkward& set, int degree, K shape, const lsq::Band
     return lsq::lwr(lsq::polynomial(degree), set.x, set.y, w, lsq::kernel(shape, bandwidth));
   };
   auto fit = make();
-  for (Index i = 0; i < 40 && expected == Method::proxy_sums; ++i)
+  for (Index i = 0; i < 40 && expected == Method::proxy_sums; ++i) {
     CHECK(std::isfinite(fit.predict_at(set.x.row(i))));
+  }
   const RunningCensus counts;
   for (Index q = 0; q < set.queries.rows(); ++q) {
     if (expected == Method::unsorted_sums) fit = make();

@@ -216,8 +216,9 @@ TEST_CASE("local R-squared on a line, with ties, weights and a level stretch") {
   const VectorXd found = fit.local_r_squared(), fitted = fit.fitted();
   for (Index i = 0; i < 60; ++i) {
     VectorXd weights = w;
-    for (Index j = 0; j < 60; ++j)
+    for (Index j = 0; j < 60; ++j) {
       weights[j] *= std::max(0.0, 1 - std::pow((x[j] - x[i]) / 3.5, 2));
+    }
     const double want = x[i] < 5 || i == 20 ? std::nan("") : r_squared_under(weights, y, fitted);
     CHECK(error(found[i], want, 1) < 1e-10);
   }

@@ -22,8 +22,9 @@ void write(const char* name, const B& basis, const MatrixXd& x, const VectorXd& 
   calls << std::hexfloat;
   for (Index i = 0; i < x.rows(); ++i) {
     calls << "  check(\"" << name << "\", (double)" << name << '(';
-    for (Index v = 0; v < x.cols(); ++v)
+    for (Index v = 0; v < x.cols(); ++v) {
       calls << (v > 0 ? ", " : "") << points(i, v) << (sizeof(Real) == 4 ? "f" : "");
+    }
     calls << "), " << values[i] << ", " << share * (y.maxCoeff() - y.minCoeff()) << ");\n";
   }
   checks += calls.str();

@@ -60,8 +60,9 @@ constexpr Mistake mistake_in() {
   const int data = later(Looks::data) + (first == Looks::data ? 1 : 0);
   const bool local = Of == Call::lwr, takes_basis = Of != Call::loess && Of != Call::other;
   if (first == Looks::container || later(Looks::container) > 0) return Mistake::container;
-  if (takes_basis && (first == Looks::kernel || (!local && later(Looks::kernel) > 0)))
+  if (takes_basis && (first == Looks::kernel || (!local && later(Looks::kernel) > 0))) {
     return Mistake::kernel;
+  }
   if (takes_basis && first == Looks::number) return Mistake::degree;
   if (takes_basis && first == Looks::function) return Mistake::function;
   if (takes_basis && first != Looks::data &&

@@ -160,8 +160,9 @@ class BasisMarks {
   template <class Centre>
   void add(const Rbf<Centre>& basis, Index d) {
     const auto count = static_cast<std::size_t>(basis.centres().rows());
-    for (Index v = 0; v < d; ++v)
+    for (Index v = 0; v < d; ++v) {
       centres_.add_rounded(std::span<const Centre>(&basis.centres()(0, v), count));
+    }
     widths_.add_rounded({basis.width()});
   }
   void add(const Factor& basis, Index /*d*/) {

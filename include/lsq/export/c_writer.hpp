@@ -54,8 +54,9 @@ class CWriter {
     line("static const ", real, " ", name, "[", size, "] = {");
     for (Index first = 0; first < size; first += in_line) {
       std::string numbers;
-      for (Index i = first; i < std::min(size, first + in_line); ++i)
+      for (Index i = first; i < std::min(size, first + in_line); ++i) {
         numbers += joined(i > first ? " " : "", of(i), ",");
+      }
       line(numbers);
     }
     line("};");

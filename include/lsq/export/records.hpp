@@ -200,8 +200,9 @@ class RecordReader {
 
   /// Removes a record, which must have so many numbers.
   std::vector<T> take(const std::string& name, std::int64_t expected, Allowed allowed) {
-    if (count(name) != expected)
+    if (count(name) != expected) {
       refuse_damaged(name, " has ", count(name), " numbers, not ", expected);
+    }
     if (!has(name)) return {};
     std::vector<T> numbers = std::move(records_.extract(name).mapped());
     for (const T number : numbers) {

@@ -37,16 +37,19 @@ void design_records(Records& io, const DesignStructure& structure, const BasisMa
   }
   Index columns = structure.coefficients;
   io.value("columns", columns, Allowed::whole(1, max_columns));
-  if (columns != structure.coefficients)
+  if (columns != structure.coefficients) {
     basis.refuse("it had ", columns, " columns, not ", structure.coefficients);
+  }
 
   Marks<T> band, variables, powers;
   if (structure.band > 0) band.add(static_cast<T>(structure.band));
-  for (const Variable& variable : structure.variables)
+  for (const Variable& variable : structure.variables) {
     variables.add(static_cast<T>(variable.source));
+  }
   for (const MonomialFactor& factor : structure.factors) {
-    for (const ShortIndex n : {factor.column, factor.variable, factor.power})
+    for (const ShortIndex n : {factor.column, factor.variable, factor.power}) {
       powers.add(static_cast<T>(n));
+    }
   }
   const bool added_ones = structure.implicit_intercept != 0;
   if (io.flag("added_ones", added_ones) != added_ones || !band.agree(io, "band") ||

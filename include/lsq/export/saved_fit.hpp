@@ -73,8 +73,9 @@ void covariance_records(Records& io, FitState<T>& fit) {
   } else if (fit.flags.penalised || fit.flags.faded) {
     io.list("influence", fit.influence, triangle);
   }
-  if (io.has("penalty_factor", !fit.chosen_factor.empty()))
+  if (io.has("penalty_factor", !fit.chosen_factor.empty())) {
     io.list("penalty_factor", fit.chosen_factor, 1);
+  }
   const bool shared =
       fit.structure.responses == 1 || io.has("restriction", !fit.restriction.empty());
   if (fit.flags.constrained && shared) {

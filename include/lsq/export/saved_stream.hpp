@@ -92,8 +92,9 @@ void product_records(Records& io, const std::string& prefix, const DesignStructu
   const std::int64_t count =
       m + entries_below_diagonal(m, structure.band) + (std::int64_t{m} + 1) * k;
   const auto for_each_sum = [&](const auto& visit) {
-    for (Index j = 0; j < m; ++j)
+    for (Index j = 0; j < m; ++j) {
       std::for_each(&sums.gram(j, j), sums.gram.column(j) + sums.gram.end(j), visit);
+    }
     std::for_each(sums.cross.data(), sums.cross.row(m), visit);
     std::for_each(sums.squares.begin(), sums.squares.end(), visit);
   };
@@ -166,11 +167,13 @@ void pending_records(Records& io, const DesignStructure& structure, bool faded,
     Scratch<T> all;
     if constexpr (Records::reads) {
       io.list(name, all, count * width, allowed);
-      for (Index c = 0; c < width; ++c)
+      for (Index c = 0; c < width; ++c) {
         std::copy_n(all.data() + c * count, count, first + c * capacity);
+      }
     } else {
-      for (Index c = 0; c < width; ++c)
+      for (Index c = 0; c < width; ++c) {
         all.append({first + c * capacity, static_cast<std::size_t>(count)});
+      }
       io.list(name, all, count * width);
     }
   };
@@ -179,8 +182,9 @@ void pending_records(Records& io, const DesignStructure& structure, bool faded,
   if (!faded) return;
   columns("twice_pending_weights", values + inputs * capacity + half, 1, Allowed::not_negative());
   if constexpr (Records::reads) {
-    for (Index c = 0; c < inputs; ++c)
+    for (Index c = 0; c < inputs; ++c) {
       std::copy_n(values + c * capacity, count, values + c * capacity + half);
+    }
   }
 }
 

@@ -238,8 +238,9 @@ class Accumulator {
 
   void advance(T factor, const detail::Dataset<T>& data) {
     detail::advance_stream<T>(erased(), factor, data, nullptr, sums_);
-    if (fades())
+    if (fades()) {
       detail::advance_stream<T>(twice_faded(), factor * factor, data, &sums_, twice_faded_);
+    }
     pending_ = {};
   }
   void flush(T factor) {

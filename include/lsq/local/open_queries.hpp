@@ -32,8 +32,9 @@ struct Census {
 inline std::atomic<Census*> census{nullptr};
 
 inline void note_answers(Method method, Index count) {
-  if (Census* counts = census.load(std::memory_order_relaxed))
+  if (Census* counts = census.load(std::memory_order_relaxed)) {
     counts->answered[static_cast<int>(method)] += count;
+  }
 }
 
 /// A run of sorted queries, which one thread takes down the list.
@@ -148,8 +149,9 @@ class OpenQueries {
 
   LSQ_NOINLINE void answer_records(const SortedProblem<T>& problem, Methods methods) const {
     List<T> radii;
-    if (records_.rows == 1)
+    if (records_.rows == 1) {
       return answer_sorted(problem, smoother_.queries(records_, radii), out_, methods);
+    }
     const SortedPoints<T> order(records_, problem.training.axes, problem.model().predictors == 1,
                                 0);
     answer_points(problem, smoother_.queries(order.records(), radii), order, methods);
@@ -164,8 +166,9 @@ class OpenQueries {
     for (Index output = 0; output < out_.cols; ++output) {
       T* to = out_.col(output);
       const T* from = by_point.col(output);
-      for (Index i = 0, rows = out_.rows; i < rows; ++i)
+      for (Index i = 0, rows = out_.rows; i < rows; ++i) {
         to[order.order()[i]] = from[order.point(i)];
+      }
     }
   }
 

@@ -16,8 +16,9 @@ SharedMatrix<T> scaled_residuals(const Smoother<T>& smoother) {
   SharedMatrix<T> residuals = at_rows(smoother);
   const T *y = training.y.col(r), centre = training.responses[r].centre;
   T* out = residuals.col(0);
-  for (Index i = 0; i < training.rows(); ++i)
+  for (Index i = 0; i < training.rows(); ++i) {
     out[i] = is_finite(out[i]) ? y[i] - centre - out[i] : 0;
+  }
   for (Index i = 0; i < training.w.rows; ++i) out[i] *= std::sqrt(training.weight(i));
   return residuals;
 }
@@ -30,8 +31,9 @@ template <class T>
 T residual_rounding(const TrainingData<T>& training, Index response) {
   constexpr T of_spread = T(1e-12);
   T mean_weight = training.w.cols == 0 ? 1 : 0;
-  for (Index i = 0; i < training.w.rows; ++i)
+  for (Index i = 0; i < training.w.rows; ++i) {
     mean_weight += training.weight(i) / T(training.rows());
+  }
   const auto [centre, spread] = training.responses[response];
   return (of_spread * spread + 4 * epsilon<T> * std::abs(centre)) * std::sqrt(mean_weight);
 }
@@ -74,9 +76,10 @@ void excuse_local_misfit(const Smoother<T>& smoother, T size, const SharedMatrix
   const TrainingData<T>& training = smoother.training();
   const T median = size / outlying_medians, unit = smoother.weights().spread(0);
   const SharedMatrix<T> logs = allocate<T>(residuals.rows, 1);
-  for (Index i = 0; i < logs.rows; ++i)
+  for (Index i = 0; i < logs.rows; ++i) {
     logs(i, 0) =
         unit * std::log(std::clamp(std::abs(residuals(i, 0)) / median, least, 1 / epsilon<T>));
+  }
   const SharedMatrix<T> means =
       at_rows(*with_weights(smoother, training, smoother.weights().responses, Columns<T>(logs)),
               {.leverage = true});
@@ -163,8 +166,9 @@ SharedSmoother<T> reweighted(SharedSmoother<T> smoother, int iterations) {
     if (size > 0) {
       // At first the large residuals about an outlier are its own doing.
       if (pass > 0) excuse_local_misfit(*smoother, size, residuals);
-      for (T& entry : std::span(residuals.data, residuals.data + residuals.rows))
+      for (T& entry : std::span(residuals.data, residuals.data + residuals.rows)) {
         entry = tukey_weight(entry, size);
+      }
       smoother = with_robustness(*smoother, residuals);
     } else if (SharedSmoother<T> next = reweighted_exact_fit(*smoother, residuals)) {
       smoother = std::move(next);

@@ -128,15 +128,17 @@ class BandwidthSearch {
     constexpr T fewest = 64;
     constexpr T margin = T(0.5);  // of the best's penalty: the residuals may dip a little
     List<T> counts(1, T(training_.rows()));
-    while (is_costly() && counts.back() > fewest)
+    while (is_costly() && counts.back() > fewest) {
       counts.push_back(fewer_neighbours(counts.back(), step));
+    }
     Trial least;
     for (Index i = counts.size() - 1; i > 0; --i) {
       const Trial trial = trial_of(counts[i]);
       if (trial.score < least.score) least = trial;
       if (trial.score < undefined &&
-          trial.floor > least.score + margin * (least.score - least.floor) + noise)
+          trial.floor > least.score + margin * (least.score - least.floor) + noise) {
         return counts[i];
+      }
     }
     return counts[0];
   }

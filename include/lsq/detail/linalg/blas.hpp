@@ -114,8 +114,9 @@ RowMatrix<N> product(const RowMatrix<N>& a, const RowMatrix<N>& b) {
   RowMatrix<N> out(rows, width);
   for (Index first = 0; first < a.cols(); first += panel) {
     const Index terms = std::min(panel, a.cols() - first);
-    for (Index i = 0; i < rows; ++i)
+    for (Index i = 0; i < rows; ++i) {
       gemv_sub(out.row(i), width, {b.row(first), width, &a(i, first), 1, terms});
+    }
   }
   scal(out.data(), N(-1), out.size());
   return out;

@@ -22,8 +22,9 @@ struct GemmLoop {
       total[0][i] = total[1][i] = total[2][i] = P(0);
     }
     LSQ_UNROLL
-    for (std::size_t j = 0; j < width; ++j)
+    for (std::size_t j = 0; j < width; ++j) {
       b[j] = right.col(std::min(r + Index(j), right.cols - 1));
+    }
     for (Index at = 0; at < left.rows; at += P::size) {
       const P y0 = P::load(b[0] + at), y1 = P::load(b[1] + at), y2 = P::load(b[2] + at);
       LSQ_UNROLL

@@ -68,8 +68,9 @@ RowMatrix<T> whitened_covariance(const FitState<T>& fit, Index response) {
   if (!fit.given_covariance.empty()) return given_matrix(fit, true);
   const Index m = fit.structure.columns();
   RowMatrix<T> variance(m, m);
-  for (Index j = 0; j < m; ++j)
+  for (Index j = 0; j < m; ++j) {
     variance(j, j) = std::pow(Inference<T>(fit, response).noise(), T(2));
+  }
   return shrunk(fit, variance);
 }
 

@@ -36,10 +36,12 @@ void check_covariance(const FitState<T>& fit, const RowMatrix<T>& v) {
       if (!is_finite(v(i, j))) fail("V is infinite in row ", i, ", column ", j);
       if (v(i, i) < 0) fail("V has a negative variance in row ", i);
       const T most = std::sqrt(v(i, i)) * std::sqrt(v(j, j));
-      if (std::abs(v(i, j) - v(j, i)) > rounding * most)
+      if (std::abs(v(i, j) - v(j, i)) > rounding * most) {
         fail("V is not symmetric in row ", i, ", column ", j);
-      if (std::abs(v(i, j)) > (1 + rounding) * most)
+      }
+      if (std::abs(v(i, j)) > (1 + rounding) * most) {
         fail("V is not positive semidefinite in row ", i, ", column ", j);
+      }
     }
   }
 }
@@ -87,21 +89,24 @@ void set_covariance(const FitRef<T>& fit, const InputView<T>& given, std::span<c
   FitState<T> state = state_of(fit);
   require_one_response("with_covariance", state.structure.responses);
   const Index p = state.structure.coefficients, m = state.structure.columns();
-  if (given.rows != p || given.cols != p)
+  if (given.rows != p || given.cols != p) {
     fail("V is ", given.rows, " by ", given.cols, " but the fit has ", p, " coefficients");
+  }
   RowMatrix<T> v(p, p), whitened(m, m);
   given.read(0, p, v.data(), p);
   check_covariance(state, v);
   const bool fits = std::ssize(middle) == m * m;
   if (fits) std::copy(middle.begin(), middle.end(), whitened.data());
-  if (!fits || !is_sandwich_of(state, v, whitened, rounding))
+  if (!fits || !is_sandwich_of(state, v, whitened, rounding)) {
     whitened = middle_from(state, v, rounding);
+  }
   for (Index i = 0; i < p * p; ++i) {
     if (!state.kept(i / p) || !state.kept(i % p)) v.data()[i] = not_a_number<T>;
   }
   Scratch<T> both;
-  for (const RowMatrix<T>* part : {&v, &whitened})
+  for (const RowMatrix<T>* part : {&v, &whitened}) {
     both.append({part->data(), part->data() + part->size()});
+  }
   state.given_covariance = std::move(both);
   Packing::pack(state, out);
 }

@@ -13,8 +13,9 @@ void to_echelon_form(RowMatrix<T>& rows) {
   Index done = 0;
   for (Index j = 0; j + 1 < width && done < q; ++j) {
     Index pivot = done;
-    for (Index i = done; i < q; ++i)
+    for (Index i = done; i < q; ++i) {
       pivot = std::abs(rows(i, j)) > std::abs(rows(pivot, j)) ? i : pivot;
+    }
     if (rows(pivot, j) == 0) continue;
     if (pivot != done) std::swap_ranges(rows.row(pivot), rows.row(pivot + 1), rows.row(done));
     for (Index i = done + 1; i < q; ++i) {
@@ -55,8 +56,9 @@ RowMatrix<T> whitened_coefficients(const FitState<T>& fit, Index response) {
   for (Index j = 0; j < ldlt.size(); ++j) {
     if (!ldlt.kept(j)) continue;
     T sum = fit.beta(j, response);
-    for (Index i = j + 1; i < ldlt.lower.end(j); ++i)
+    for (Index i = j + 1; i < ldlt.lower.end(j); ++i) {
       sum += ldlt.lower(i, j) * fit.beta(i, response);
+    }
     gamma(j, 0) = sum / std::sqrt(ldlt.inverse_pivot[j]);
   }
   return gamma;
@@ -125,8 +127,9 @@ FTest overall_test(const FitState<T>& fit, Index response) {
   if (fit.given_covariance.empty() || classical.numerator_dof <= 0) return classical;
   const Index p = fit.structure.coefficients, first = fit.flags.has_intercept ? 1 : 0;
   const Index ones = fit.structure.implicit_intercept == 0 ? 1 : fit.structure.unit_sum;
-  if ((first > 0 && ones == 0) || fit.flags.constrained)
+  if ((first > 0 && ones == 0) || fit.flags.constrained) {
     return {not_a_number<double>, 0, classical.denominator_dof, not_a_number<double>};
+  }
   RowMatrix<T> hypothesis(fit.rank - first, p + 1);
   for (Index j = first, i = 0; j < p && i < hypothesis.rows(); ++j) {
     if (!fit.kept(j)) continue;
@@ -142,8 +145,9 @@ template <class T>
 T squares_about_zero(const FitState<T>& fit, Index response) {
   const Inference<T> inference(fit, response);
   if (!fit.flags.has_intercept) return inference.total_squares();
-  if (fit.structure.implicit_intercept > 0 || fit.penalised() || fit.flags.constrained)
+  if (fit.structure.implicit_intercept > 0 || fit.penalised() || fit.flags.constrained) {
     return not_a_number<T>;
+  }
   const AffineMap<T>& map = fit.response_map(response);
   const T mean = map.centre + whitened_coefficients(fit, response)(0, 0) /
                                   std::sqrt(fit.total_weight) / map.scale;
@@ -155,11 +159,13 @@ template <class T>
 FTest anova_of(const FitState<T>& small, const FitState<T>& large, Index response, T rounding) {
   const Inference<T> null(small, response), full(large, response);
   for (const FitState<T>* fit : {&small, &large}) {
-    if (fit->robust() || !fit->given_covariance.empty())
+    if (fit->robust() || !fit->given_covariance.empty()) {
       fail("anova compares sums of squares. With a loss or another covariance use wald_test.");
+    }
   }
-  if (small.flags.known_variance != large.flags.known_variance)
+  if (small.flags.known_variance != large.flags.known_variance) {
     fail("only one of the fits has a known variance");
+  }
   const T same = std::sqrt(rounding);
   const auto differ = [&](T a, T b) {
     return !is_nan(a - b) && std::abs(a - b) > same * std::max(std::abs(a), std::abs(b));

@@ -42,8 +42,9 @@ class Inversion {
 
   static Scratch<T> grid(T from, T to, Index count) {
     Scratch<T> x(count + 1);
-    for (Index i = 0; i <= count; ++i)
+    for (Index i = 0; i <= count; ++i) {
       x[i] = std::lerp(from, to, static_cast<T>(i) / static_cast<T>(count));
+    }
     x.resize(std::unique(x.begin(), x.end()) - x.begin());
     return x;
   }
@@ -115,8 +116,9 @@ template <class T>
 Band<T> inverse_of(const FitRef<T>& fit, T value, T low, T high, double level) {
   const FitState<T> state = state_of(fit);
   require_one_response("invert", state.structure.responses);
-  if (state.structure.predictors != 1)
+  if (state.structure.predictors != 1) {
     fail("invert needs a fit of one predictor, not ", state.structure.predictors);
+  }
   if (!is_finite(value)) fail("the value to invert is ", value);
   require_interval("the range of invert", low, high);
   return Inversion<T>(fit, value,

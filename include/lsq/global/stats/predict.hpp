@@ -153,8 +153,9 @@ bool has_ordinary_slopes(const FittedFunction<T>& fit, const RowMatrix<T>& beta)
         exponent_of(fit.standardization.maps[fit.structure.factors[j - 1].variable].scale);
     for (Index r = 0; r < beta.cols(); ++r) {
       if (beta(j, r) != 0 &&
-          std::abs(exponent_of(beta(j, r))) + std::abs(unit) >= widest_exponent<T>)
+          std::abs(exponent_of(beta(j, r))) + std::abs(unit) >= widest_exponent<T>) {
         return false;
+      }
     }
   }
   return true;

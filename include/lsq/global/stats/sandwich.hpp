@@ -98,8 +98,9 @@ Sandwich<T> clustered_sandwich(const FitRef<T>& fit, const Dataset<T>& data,
   const FitState<T> state = state_of(fit);
   const Inference<T> inference(state, response);
   const Index m = state.structure.columns();
-  if (std::ssize(clusters.ids) != data.rows())
+  if (std::ssize(clusters.ids) != data.rows()) {
     fail("x has ", data.rows(), " rows but ids has ", clusters.ids.size());
+  }
   std::unordered_map<std::int64_t, Index> places;
   Scratch<T> sums;
   for_each_score(fit, state, data, response, [&](Index row, const Scratch<T>& score) {

@@ -82,13 +82,15 @@ class ProxyTree {
   void condense(T* x, Interval<T> span, Range from, Range to) {
     static const List<T> chebyshev = [] {
       List<T> nodes;
-      for (Index k = 0; k < proxies_a_run; ++k)
+      for (Index k = 0; k < proxies_a_run; ++k) {
         nodes.push_back((1 - std::cos(std::numbers::pi_v<T> * (T(k) + T(0.5)) / proxies_a_run)) /
                         2);
+      }
       return nodes;
     }();
-    for (Index k = 0; k < proxies_a_run; ++k)
+    for (Index k = 0; k < proxies_a_run; ++k) {
       x[to.begin + k] = span.low + span.length() * chebyshev[k];
+    }
     alignas(64) T values[std::size_t{leaf * proxies_a_run}];
     const MatrixView<T> lagrange{values, from.size(), proxies_a_run, from.size()};
     vectorised<LagrangeLoop, T>(x + from.begin, x + to.begin, 1 / span.length(), lagrange);

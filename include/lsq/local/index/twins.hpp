@@ -26,8 +26,9 @@ class Twins {
         kind_[i] = kind;
         const Index first = firsts_[kind];
         if (first == i ||
-            (are_equal(records, first, i) && (extra == nullptr || extra[first] == extra[i])))
+            (are_equal(records, first, i) && (extra == nullptr || extra[first] == extra[i]))) {
           break;
+        }
       }
     }
   }

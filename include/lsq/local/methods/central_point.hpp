@@ -25,8 +25,9 @@ LSQ_COLD Keyed<T> central_point(const SortedProblem<T>& problem, const Queries<T
     skip -= run.size();
   }
   problem.kernel.weigh(weights, round_up(count, max_lanes), false);
-  for (Index i = 0; i < count; ++i)
+  for (Index i = 0; i < count; ++i) {
     total += weights[i] *= problem.point_weights.weights(chosen[i], 0);
+  }
   if (total == 0) return nearest;
 
   T squares[most] = {};

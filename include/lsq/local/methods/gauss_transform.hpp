@@ -106,8 +106,9 @@ class GaussTransforms {
  public:
   [[nodiscard]] bool applies(const LocalProblem<T>& problem, const Columns<T>& queries) const {
     if (!problem.is_smooth() || !pays(problem, queries.rows)) return false;
-    if (problem.request.variance && problem.weights.reweighted())
+    if (problem.request.variance && problem.weights.reweighted()) {
       return false;  // no moments of ρ²w
+    }
     return transform(problem).usable();
   }
 

@@ -47,8 +47,9 @@ class MomentGrid {
                                ? unlimited
                                : std::pow(most_cells, 1.0 / static_cast<double>(dimensions));
     if (!cover(problem, 0, allowed, across) ||
-        (dimensions == 2 && !cover(problem, 1, allowed, down)))
+        (dimensions == 2 && !cover(problem, 1, allowed, down))) {
       return;
+    }
 
     sources = 1 + problem.responses();
     moments_.assign_zeros(sources * down.cells.count * down.terms * stride());

@@ -122,8 +122,9 @@ class PointBlock {
         copy<P>(block, records.col(model.features[f].column), block.offset(f), centre[f].origin,
                 centre[f].scale, 0);
       }
-      if (block.robustness_ != nullptr)
+      if (block.robustness_ != nullptr) {
         copy<P>(block, block.robustness_, block.robustness(), 0, 1, 0);
+      }
       for (Index r = -1; r < problem.responses(); ++r) {  // the weights come first
         const Index first = r < 0 ? 0 : problem.response_summand(r);
         const Index count = !all ? 1 : r < 0 ? model.monomials.products() : model.monomials.size();
@@ -152,8 +153,9 @@ class PointBlock {
         };
         if (block.axes_ == 1) {
           const auto [x, query, scale] = place(0);
-          for (Index i = 0; i < length; i += P::size)
+          for (Index i = 0; i < length; i += P::size) {
             abs((P::load(x + i) - query) * scale).store(out + i);
+          }
         } else {
           squared_distances<P>(block.axes_, length, place, out);
         }

@@ -71,8 +71,9 @@ class ProxySums {
 
     centre_.place(points_.records(), nearest.index, radius_);
     systems_.start({&q, 1}, 0);
-    if (kernel_.decays() && window.size() < points_.count())
+    if (kernel_.decays() && window.size() < points_.count()) {
       systems_.add_tail_error(problem_.point_weights.total, cutoff, (cutoff + gap_) * radius_);
+    }
     add_proxy_errors(weights.weights.data);
     PointBlock<T> block(condensed);
     add_points(block, pieces_, systems_);

@@ -42,8 +42,9 @@ class SharedBasis {
     if (!is_close(problem_, place)) {
       open.append(group);
     } else if (cover(group, place)) {
-      for (std::size_t first = 0; first < group.size(); first += batch_size)
+      for (std::size_t first = 0; first < group.size(); first += batch_size) {
         solve(group.subspan(first, std::min<std::size_t>(batch_size, group.size() - first)), open);
+      }
     } else {
       return rejected.failed.append(group);
     }
@@ -185,8 +186,9 @@ class SharedBasis {
     }
     systems_.solve_for_targets(failed);
     for (const auto& [q, target] : undetermined_) mark_undetermined<T>(problem_, out_, q, target);
-    if (problem_.request.leverage && problem_.is_smooth() && points_.on_line())
+    if (problem_.request.leverage && problem_.is_smooth() && points_.on_line()) {
       drop_leverages_of_no_row(batch);
+    }
   }
 
   /// Where the query's own record is among the chosen points, or −1. The elimination may have
@@ -207,8 +209,9 @@ class SharedBasis {
     for (const Index q : batch) {
       const Index point = points_.nearest(queries_, q, box_).index;
       T& leverage = out_(q, problem_.outputs() - 1);
-      if (leverage * problem_.point_weights.weights(point, 0) > impossible)
+      if (leverage * problem_.point_weights.weights(point, 0) > impossible) {
         leverage = not_a_number<T>;
+      }
     }
   }
 
@@ -216,8 +219,9 @@ class SharedBasis {
     template <class P>
     LSQ_INLINE static void run(MatrixView<T> kernel, T* greatest) {
       for (Index q = 0; q < kernel.cols; ++q) {
-        for (Index i = 0; i < kernel.rows; i += P::size)
+        for (Index i = 0; i < kernel.rows; i += P::size) {
           max(P::load(greatest + i), P::load(kernel.col(q) + i)).store(greatest + i);
+        }
       }
     }
   };

@@ -250,8 +250,9 @@ class SlidingWindow {
     constexpr T negligible = LocalSystems<T>::tolerance / 6;
     constexpr Index long_window = 10000;
     if (effort_ == Effort::retry || problem_.kernel.decays() ||
-        first.high - first.low < long_window)
+        first.high - first.low < long_window) {
       return false;
+    }
     const Index middle = group[group.size() / 2];
     advance(shared, middle, no_limit());
     const auto error = [&](const Edges& from, const Edges& to, Index q) {

@@ -146,8 +146,9 @@ class StiffSolver {
       for (Index j = 0; j < problem_.model().predictors && same; ++j) {
         same = points_.records()(rows_[i], j) == queries_(q, j);
       }
-      if (window_.nearest().key > 0)
+      if (window_.nearest().key > 0) {
         same = rows_[i] == window_.nearest().index;  // the row was moved onto its ties
+      }
       if (same) return kernel_[i].hi / window_.weight_at(rows_[i]);
     }
     return not_a_number<T>;

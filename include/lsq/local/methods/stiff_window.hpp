@@ -128,8 +128,9 @@ class StiffWindow {
     // Beyond this reach the kernel falls faster than any monomial grows.
     const T far = 4 * (reach + radius_ * problem_.truncation_exponent());
     T depth = 0;
-    for (const auto& [j, row] : basis_.pivots())
+    for (const auto& [j, row] : basis_.pivots()) {
       depth = std::max(depth, 2 * std::log(basis_.bound(j, far)) - log_weights_[row]);
+    }
     return depth + std::log(point_weights_->total / epsilon<T>);
   }
 
@@ -143,8 +144,9 @@ class StiffWindow {
       squares += (Exact(x) - x0) * Exact(scale) *
                  (((Exact(x) - query) + (Exact(x0) - query)) * Exact(scale));
     }
-    if (points_.arcs())
+    if (points_.arcs()) {
       squares = (Exact(distance) - nearest_.key) * (Exact(distance) + nearest_.key);
+    }
     const T divisor =
         problem_.kernel.family == Family::gaussian ? 2 * radius_ : distance + nearest_.key;
     return divisor == 0 ? Exact(0) : squares / Exact(-divisor) / Exact(radius_);

@@ -84,8 +84,9 @@ class SystemLanes {
       // target that asks for such a column is not determined.
       P trace =
           (problem_.kernel.decays() ? abs(entry(j, j)) : sizes_[j]) + abs(gram(1, 0, active_[j]));
-      for (Index target = 0; target < problem_.targets(); ++target)
+      for (Index target = 0; target < problem_.targets(); ++target) {
         trace += abs(load(systems_.targets(target).data, j));
+      }
       const P none = constant(std::numeric_limits<T>::min());
       sound |= less_bits(trace, none) & less_bits(constant(underflow_limit<T>), gram(1, 0, 0));
       inverse = if_less(trace, none, constant(0), inverse);
@@ -141,8 +142,9 @@ class SystemLanes {
   LSQ_INLINE P graded_bound(Index r) const {
     const auto& columns = systems_.changed_->columns;
     P largest_fit = constant(problem_.weights.spread(r)), total = constant(0);
-    for (Index i = 0; i < p_; ++i)
+    for (Index i = 0; i < p_; ++i) {
       largest_fit = mul_add(abs(w_(i, r)), constant(columns[active_[i]].sizes.high), largest_fit);
+    }
     for (Index j = 0; j < p_; ++j) {
       const P graded = sizes_[j] * largest_fit * constant(1 / columns[active_[j]].sizes.low);
       total = mul_add(abs(a_[j]) * sizes_[j], min(w_(p_, r), graded), total);

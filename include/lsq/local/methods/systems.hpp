@@ -112,8 +112,9 @@ class LocalSystems {
 
   /// Stores the answers, and appends to `failed` the queries whose bound exceeds the tolerance.
   void solve(List<Index>& failed) {
-    for (Index target = 0; target < problem_.targets(); ++target)
+    for (Index target = 0; target < problem_.targets(); ++target) {
       target_rows().write(centre_, group_, target, targets(target));
+    }
     solve_for_targets(failed);
   }
 
@@ -122,8 +123,9 @@ class LocalSystems {
     return columns_.middle_cols(sum_columns_ + target * size_, size_);
   }
   void solve_for_targets(List<Index>& failed) {
-    for (Index target = 0; target < problem_.targets(); ++target)
+    for (Index target = 0; target < problem_.targets(); ++target) {
       fill(targets(target).middle_rows(count(), round_up(count(), max_lanes) - count()), N(0));
+    }
     const std::uint64_t passed = run_on<SolveLoop, N>(*this);
     const Index* query = group_.data();
     for (Index output = 0; output < problem_.outputs(); ++output) {

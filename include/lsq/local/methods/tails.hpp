@@ -19,8 +19,9 @@ std::optional<SortedPoints<T>> tail_points(const LocalProblem<T>& problem,
                    problem.fixed_radius / training.axes[0].scale;
 
   List<T> probes;
-  for (Index i = 0; i < sample_size; ++i)
+  for (Index i = 0; i < sample_size; ++i) {
     probes.push_back(x[std::int64_t{i} * training.rows() / sample_size]);
+  }
   const T middle = median(probes.data(), sample_size);
   Interval<T> bulk{}, hole = training.extents[0];
   find_extent(probes.data(), sample_size, bulk);  // a far query needs the edge of the bulk

@@ -60,8 +60,9 @@ struct UnsortedSums {
     const List<Index> sample = training.spread_rows(median_sample);
     List<T> values(sample.size());
     for (Index a = 0; a < training.axes.size(); ++a) {
-      for (Index i = 0; i < sample.size(); ++i)
+      for (Index i = 0; i < sample.size(); ++i) {
         values[i] = training.records(sample[i], training.axes[a].column);
+      }
       if (restore_ties(values.data(), values.size(), training.window_size(a))) return true;
     }
     return false;
@@ -102,8 +103,9 @@ struct UnsortedSums {
     const MatrixView<T> gram = systems.sums(1);
     for (Index f = 0; f < model.features.size() && model.degree > 0; ++f) {
       const T least = narrowest * model.features[f].range * systems.centre()[f].scale;
-      if (gram(0, model.monomials.product(f + 1, f + 1)) <= least * least * gram(0, 0))
+      if (gram(0, model.monomials.product(f + 1, f + 1)) <= least * least * gram(0, 0)) {
         return false;
+      }
     }
     return true;
   }

@@ -58,15 +58,17 @@ class WindowBasis : public PetersWilkinson<T> {
   [[nodiscard]] bool is_determined() const {
     constexpr T of_terms = T(1e-6), of_largest = T(1e-9);  // what rounding can explain
     const Request::Target kind = problem_.request.target;
-    if (problem_.request.leverage || (model_.is_curve() && kind == Request::Target::value))
+    if (problem_.request.leverage || (model_.is_curve() && kind == Request::Target::value)) {
       return true;
+    }
     for (Index j = 0; j < model_.active.size(); ++j) {
       const Index degree = model_.monomials[model_.active[j]].degree;
       const Index order = problem_.request.order;
       const bool aliased =  // everywhere
           model_.is_curve() && degree >= problem_.points.count() && order == 1;
-      if (has_pivot(j) || aliased || (degree > order && kind != Request::Target::coefficients))
+      if (has_pivot(j) || aliased || (degree > order && kind != Request::Target::coefficients)) {
         continue;
+      }
       if (changes_target(j, of_terms, of_largest)) return false;
     }
     return true;

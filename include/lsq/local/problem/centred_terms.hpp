@@ -31,8 +31,9 @@ class CentredTerms {
   /// order it makes the first term of Leibniz's rule, (the root's derivative)·m.
   void centre(MatrixView<const T> x, MatrixView<T> design, Index order = 0) const {
     for (const Index j : centred_) {
-      for (Index i = 0; i < x.rows; ++i)
+      for (Index i = 0; i < x.rows; ++i) {
         design(i, j) = root(design, order, i, j) * monomial(x, i, j);
+      }
     }
   }
 

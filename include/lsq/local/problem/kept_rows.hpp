@@ -65,10 +65,12 @@ LSQ_COLD List<Index> rows_to_skip(const KeptRows<T>& all, bool skip_missing) {
   List<Index> missing;
   for (Index i = 0; i < all.rows(); ++i) {
     bool complete = true;
-    for (Index j = 0; j < all.records.cols; ++j)
+    for (Index j = 0; j < all.records.cols; ++j) {
       complete &= check_value("x", i, all.records(i, j), skip_missing);
-    for (Index j = 0; j < all.y.cols; ++j)
+    }
+    for (Index j = 0; j < all.y.cols; ++j) {
       complete &= check_value("y", i, all.y(i, j), skip_missing);
+    }
     if (all.w.cols == 1) complete &= check_weight("w", i, all.w(i, 0), skip_missing);
     if (!complete) missing.push_back(i);
   }

@@ -50,8 +50,9 @@ struct KernelFunction {
   /// Turns distances into weights. They are u, or u² if `squared`, and `n` is whole packs. A kernel
   /// that decays is multiplied by e^scale.
   void weigh(T* distances, Index n, bool squared, T log_scale = 0) const {
-    if (family != Family::custom)
+    if (family != Family::custom) {
       return vectorised<WeighLoop, T>(*this, distances, n, squared, log_scale);
+    }
     custom(distances, n, squared);
     Interval<T> weights{};
     if (find_extent(distances, n, weights) && weights.low >= 0) return;

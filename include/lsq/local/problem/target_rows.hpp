@@ -46,8 +46,9 @@ struct TargetRows {
     if (request.target == Target::value) return 1;
     for (Index f = 0; f < model.features.size() && request.target == Target::derivative; ++f) {
       const Feature<T>& feature = model.features[f];
-      if (feature.column == request.predictor)
+      if (feature.column == request.predictor) {
         return std::pow(centre[f].scale, T(request.order) - T(0.5)) / std::sqrt(feature.range);
+      }
     }
     return 0;
   }
@@ -77,8 +78,9 @@ struct TargetRows {
           slope ? Index{column == request.predictor} * request.order : monomials.power(target, f);
       if (order > power) return N(0);
       if (order > 0) holds = N(1);
-      for (Index i = 0; i < order; ++i)
+      for (Index i = 0; i < order; ++i) {
         product = product * N(T(power - i)) * N(centre[f].scale) / N(T(slope ? 1 : i + 1));
+      }
       for (Index i = order; i < power; ++i) {
         product = product * centre.template offset<N>(f, slope ? queries(q, column) : T(0));
       }
@@ -91,8 +93,9 @@ struct TargetRows {
 template <class T>
 void mark_undetermined(const LocalProblem<T>& problem, Outputs<T> out, Index q, Index target) {
   const Index k = problem.responses();
-  if (problem.request.target != Request::Target::value)
+  if (problem.request.target != Request::Target::value) {
     fill(out.middle_rows(q, 1).middle_cols(target * k, k), not_a_number<T>);
+  }
   if (problem.request.variance) out(q, problem.values() + target) = not_a_number<T>;
 }
 

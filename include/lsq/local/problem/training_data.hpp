@@ -145,8 +145,9 @@ class TrainingData : public KeptRows<T>, public Metric<T> {
   [[nodiscard]] bool can_answer(const Columns<T>& queries, Index q) const {
     constexpr T farthest = T(1e90);  // in spans of the data
     for (const auto& [column, scale] : axes) {
-      if (std::abs(queries(q, column) / 2 - extents[column].low / 2) * scale >= farthest)
+      if (std::abs(queries(q, column) / 2 - extents[column].low / 2) * scale >= farthest) {
         return false;
+      }
     }
     return is_finite_row(queries, q);
   }
@@ -176,8 +177,9 @@ class TrainingData : public KeptRows<T>, public Metric<T> {
     for (Index a = 0; a < axes.size(); ++a) {
       const Index column = axes[a].column;
       restore_ties(copy.col(column), rows(), window_size(a));
-      if (model.is_identity)
+      if (model.is_identity) {
         std::copy_n(copy.col(column), rows(), copy.col(model.predictors + column));
+      }
     }
     return copy;
   }

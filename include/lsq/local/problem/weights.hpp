@@ -82,8 +82,9 @@ class Weights {
       fill(means, 0);
       for (Index i = 0; i < training.rows(); ++i) {
         const Index row = training.points().order()[i], point = training.points().point(i);
-        if (own_(row, 0) > 0)
+        if (own_(row, 0) > 0) {
           means(point, 0) += robustness(row) * own_(row, 0) / point_weights().weights(point, 0);
+        }
       }
       return means;
     };
@@ -113,8 +114,9 @@ class Weights {
     const SharedMatrix<T> weights = allocate<T>(n, 1), means = allocate<T>(n, responses.size());
     fill(weights, 1);
     if (data() != nullptr) write_affine(data(), 0, scale(), weights);
-    for (Index r = 0; r < means.cols; ++r)
+    for (Index r = 0; r < means.cols; ++r) {
       write_affine(y(r), centre(r), 1, means.middle_cols(r, 1));
+    }
     return {weights, means};
   }
 
@@ -129,8 +131,9 @@ class Weights {
       const T weight = (*this)[row];
       if (weight == 0) continue;
       const T share = weight / (weights(point, 0) += weight);
-      for (Index r = 0; r < means.cols; ++r)
+      for (Index r = 0; r < means.cols; ++r) {
         means(point, r) += share * (y(r)[row] - centre(r) - means(point, r));
+      }
     }
     return measured(weights, means);
   }
@@ -140,8 +143,9 @@ class Weights {
   static void write_affine(const T* from, T shift, T factor, MatrixView<T> to) {
     using P = BaselinePack<T>;
     Index i = 0;
-    for (; i + P::size <= to.rows; i += P::size)
+    for (; i + P::size <= to.rows; i += P::size) {
       ((P::load(from + i) - shift) * factor).store(to.data + i);
+    }
     for (; i < to.rows; ++i) to.data[i] = (from[i] - shift) * factor;
   }
 
