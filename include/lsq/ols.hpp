@@ -27,7 +27,7 @@ std::optional<FitState<T>> solve_plain(const Model<T>& model, const Dataset<T>& 
   auto sums = accumulate(model, data, std::move(*trial));  // XᵀWX and XᵀWY
   if (!sums.finite()) return {};
   sums = with_intercept(model, std::move(sums));
-  const auto factor = factorize(model, sums);  // XᵀWX + P = L·D·Lᵀ
+  const auto factor = factorize(model, sums);  // XᵀWX + P = L·D·Lᵀ, by Cholesky
   auto estimate = solve(model, factor, sums);  // θ = (XᵀWX + P)⁻¹XᵀWY
 
   NextStep next = assess(model, sums, factor, estimate);

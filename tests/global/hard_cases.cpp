@@ -257,7 +257,7 @@ struct NoUnitSum {
 TEST_CASE("A unit sum of 0 declares no intercept") {
   const VectorXd x = sequence(6), y = vec({1, 3, 2, 5, 4, 6});
   CHECK(error(lsq::ols(NoUnitSum{}, x, y).r_squared(), 68. * 68 / (55 * 91)) <
-        1e-13);  // (Σxy)²/Σx²Σy²
+        1e-13);  // (Σxy)²/Σx²Σy².
 }
 
 TEST_CASE("An accumulator is deduced from the sizes of matrices, and counts missing rows") {

@@ -197,7 +197,7 @@ TEST_CASE("track follows the recursion of directional forgetting") {
       p /= std::pow(factor, std::min(1.0, novelty * novelty));
       const VectorXd image = p.lazyProduct(h);
       const double before = h.dot(image), widened = leverage / factor, miss = y[i] - h.dot(theta);
-      const double after = widened / (1 + widened);  // the variances of hᵀθ
+      const double after = widened / (1 + widened);  // the variances of hᵀθ.
       p += ((after - before) / (before * before)) * image.lazyProduct(image.transpose());
       theta += image * (after / before * miss);
       rss = factor * rss + miss * miss / (1 + widened), rows = factor * rows + 1;

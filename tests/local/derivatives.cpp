@@ -13,7 +13,7 @@ TEST_CASE("local derivatives of each order are those of the local cubic") {
     const VectorXd queries = VectorXd::LinSpaced(n, 0, 1);
     const auto check = [&](const auto& kernel) {
       const auto fit = lsq::lwr(lsq::polynomial(3), x, y, kernel);
-      const MatrixXd w = fit.coefficients(queries);  // of 1, x, x², x³
+      const MatrixXd w = fit.coefficients(queries);  // of 1, x, x², x³.
       const VectorXd second = 2 * w.col(2) + 6 * w.col(3).cwiseProduct(queries);
       CHECK(error(fit.derivative(queries, {.order = 0}), fit.predict(queries), 1) < 1e-10);
       CHECK(error(fit.derivative(queries, {.order = 2}), second, 100) < 1e-9);

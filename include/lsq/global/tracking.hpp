@@ -10,7 +10,7 @@ namespace lsq::detail {
 /// What the rows so far say of a new one.
 template <class T>
 struct Outlook {
-  T leverage = 0;  ///< hᵀG⁻¹h for the row with its weight, or 0 if they do not determine hᵀθ
+  T leverage = 0;  ///< hᵀG⁻¹h for the row with its weight, or 0 if they do not determine hᵀθ.
   Scratch<DoubleDouble<T>> fitted{};  ///< hᵀθ, in the units of y
   Scratch<DoubleDouble<T>> rss{};     ///< standardized as the sums are
 };

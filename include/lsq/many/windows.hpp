@@ -35,8 +35,9 @@ struct WindowRun {
   Index shared_row;
 };
 
-/// Column-major results with a row for each window: p·k columns for θ and its errors, and k for σ
-/// and R². All but the coefficients are null if no statistics are wanted.
+/// Column-major results with a row for each window:
+/// p·k columns for θ and its errors, and k for σ and R². All but the coefficients are null if no
+/// statistics are wanted.
 template <class T>
 struct FitTable {
   T* coefficients = nullptr;

@@ -15,7 +15,7 @@ struct Ldlt {
   using T = Plain<N>;
 
   SymmetricMatrix<N> lower;    ///< holds G, in whole packs, until `factor` is called
-  Scratch<N> inverse_pivot{};  ///< D⁻¹
+  Scratch<N> inverse_pivot{};  ///< D⁻¹.
 
   [[nodiscard]] Index size() const { return lower.size(); }
   [[nodiscard]] bool kept(Index j) const { return rounded(inverse_pivot[j]) != 0; }

@@ -58,7 +58,7 @@ struct MomentLoop {
       y[i] = (y[i] - now[i]) * root;
       y_squares = mul_add(y[i], y[i], y_squares);
       now[i] = root;
-      before[i] = root * twice[i] * P(T(0.5));  // T₋₁ = T₁
+      before[i] = root * twice[i] * P(T(0.5));  // T₋₁ = T₁.
     }
     T* lanes = job.lanes;
     for (Index a = 0; a <= job.degree; ++a, lanes += moments_per_degree * P::size) {

@@ -123,7 +123,7 @@ Standardization<T> adapted(const DesignStructure& structure, const ColumnStats<T
     AffineMap<T>& map = standardization.maps[v];
     if (fresh) {
       map = best;
-    } else if (degree > 1) {  // T_g grows by about e^√(2g²δ) at 1 + δ
+    } else if (degree > 1) {  // T_g grows by about e^√(2g²δ) at 1 + δ.
       const T misfit =
           std::abs(map.centre - best.centre) * best.scale + std::abs(best.scale / map.scale - 1);
       if (misfit * static_cast<T>(2 * degree) > 1) map = best;

@@ -131,7 +131,7 @@ class SmallFit {
     state.parameters = static_cast<T>(p);
     state.total_weight = ones_square();
 
-    constexpr T rounding = 8 * epsilon<T> * epsilon<T>;  // of the steps to θ
+    constexpr T rounding = 8 * epsilon<T> * epsilon<T>;  // of the steps to θ.
     const AffineMap<T>& map = state.response_map(0);
     if (map.centre == 0) return;
     theta_[0] = plus(theta_[0], map.centre * map.scale);
@@ -193,7 +193,7 @@ class SmallFit {
 
   Index ones_;  ///< their place in the system
   N theta_[most];
-  T gain_[most];  ///< the error of θ
+  T gain_[most];  ///< the error of θ.
   T beta_[most];
   T coefficients_[most];
   T inverse_pivot_[most];

@@ -89,7 +89,7 @@ struct SmallSteps {
     }
     if (!factor(system, most_condition, s)) return false;
 
-    double bound = std::sqrt(std::abs(s.gram[p][p])), step = 0;  // on ‖y‖ + Σ‖zⱼ·βⱼ‖
+    double bound = std::sqrt(std::abs(s.gram[p][p])), step = 0;  // on ‖y‖ + Σ‖zⱼ·βⱼ‖.
     LSQ_UNROLL_SMALL
     for (Index j = 0; j < p; ++j) bound += std::abs(s.beta[j]) * s.norms[j];
     SmallRow gradient;

@@ -9,10 +9,10 @@ namespace lsq::detail {
 template <class N>
 struct Estimate {
   RowMatrix<N> step;   ///< β − trial
-  RowMatrix<N> beta;   ///< Y ≈ Z·β
+  RowMatrix<N> beta;   ///< Y ≈ Z·β.
   RowMatrix<N> theta;  ///< the user's coefficients, before their powers of two
   Scratch<N> rss;
-  BackTransform<N> back;  ///< from β to θ
+  BackTransform<N> back;  ///< from β to θ.
 };
 
 /// out[r] −= the inner product of column r of a and b.

@@ -137,8 +137,9 @@ class SystemLanes {
     return total;
   }
 
-  /// A sharper bound for a column that is 0 but at light rows, as a far dummy is: the terms of Gᵢⱼ
-  /// are at most sⱼ² times the largest entry of column i over the smallest of column j.
+  /// A sharper bound for a column that is 0 but at light rows, as a far dummy is:
+  /// the terms of Gᵢⱼ are at most sⱼ² times the largest entry of column i over the smallest of
+  /// column j.
   LSQ_INLINE P graded_bound(Index r) const {
     const auto& columns = systems_.changed_->columns;
     P largest_fit = constant(problem_.weights.spread(r)), total = constant(0);
