@@ -22,8 +22,10 @@ FittedFunction<T> with_maps_in(const FittedFunction<T>& fit) {
         exact.scale > std::numeric_limits<Real>::max()) {
       fail("x spans about ", 1 / exact.scale, ", which a ", CWriter<Real>::real, " cannot hold");
     }
-    map.centre = CWriter<Real>::origin_of(exact.centre, 1 / exact.scale);
-    map.scale = static_cast<Real>(exact.scale);
+    Real centre = CWriter<Real>::origin_of(exact.centre, 1 / exact.scale),
+         scale = static_cast<Real>(exact.scale);
+    memory_barrier(centre), memory_barrier(scale);  // g++ 12 drops a vectorised trip through float
+    map.centre = centre, map.scale = scale;
     change.add_variable(fit.structure, v, map, exact);
   }
   change.on_coefficients(rounded.beta.data(), 1);
