@@ -6,6 +6,7 @@
 #include "lsq/detail/holder.hpp"
 #include "lsq/detail/mistakes.hpp"
 #include "lsq/detail/results.hpp"
+#include "lsq/global/fit_access.hpp"
 #include "lsq/global/options.hpp"
 #include "lsq/global/stats/condition.hpp"
 #include "lsq/global/stats/derivative.hpp"
@@ -17,27 +18,6 @@
 
 namespace lsq {
 namespace detail {
-
-/// How lsq's own functions reach into a Fit or an Accumulator.
-struct FitAccess {
-  /// A fit whose `bytes` have yet to be filled.
-  template <class F, class B>
-  static F with_basis(const B& basis) {
-    return F(basis);
-  }
-  static Bytes& bytes(auto& fit) {
-    fit.formula_ = {};
-    return fit.lent_ ? *fit.lent_ : fit.own_;
-  }
-  /// Once the bytes are filled, this makes `predict_at` quick.
-  template <class F>
-  static void finish(F& fit) {
-    fit.formula_ = {};
-    fit.formula_.template find<typename F::T>(fit.packed());
-  }
-  static void lend(auto& fit, std::shared_ptr<Bytes> bytes) { fit.lent_ = std::move(bytes); }
-  static auto erased(const auto& object) { return object.erased(); }
-};
 
 /// A size as Eigen's types take it: large ones are left to run time, to spare the stack.
 constexpr int fixed(int size) { return size > 0 && size <= max_fixed_size ? size : Eigen::Dynamic; }

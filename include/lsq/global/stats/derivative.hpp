@@ -24,12 +24,12 @@ void to_working_slopes(const FittedFunction<T>& fit, Index j, MatrixView<T> x,
 
 /// result += Σⱼ βⱼ·(the derivative of column j's root)·(its monomial).
 template <class T>
-void add_roots_part(const FitRef<T>& fit, const InputView<T>& x, const RowMatrix<T>& beta,
-                    const auto& fill, Scratch<T>& result) {
-  const FittedFunction<T> function = fit.function();
+void add_roots_part(const BasisRef<T>& basis, const FittedFunction<T>& function,
+                    const InputView<T>& x, const RowMatrix<T>& beta, const auto& fill,
+                    Scratch<T>& result) {
   const DesignStructure& structure = function.structure;
   const Index n = x.rows, d = structure.predictors, p = structure.coefficients;
-  const Index height = Design<T>{fit.basis, structure}.block_rows(n, Stored::columns);
+  const Index height = Design<T>{basis, structure}.block_rows(n, Stored::columns);
   Scratch<T> room((d + p) * height);
   for (Index first = 0; first < n; first += height) {
     const Index rows = std::min(height, n - first);
@@ -66,7 +66,7 @@ Scratch<T> derivative_rows(const FitRef<T>& fit, const InputView<T>& x, Derivati
       const auto fill = [&](MatrixView<T> points, MatrixView<T> out) {
         of_basis(basis, points, {which.order - i, which.predictor}, out);
       };
-      add_roots_part(fit, x, beta, fill, roots_part);
+      add_roots_part(fit.basis, function, x, beta, fill, roots_part);
     }
     beta = differentiated(structure, function.standardization.maps[v], beta, v);
     scal(beta.data(), static_cast<T>(i - order) / static_cast<T>(i + 1), beta.size());

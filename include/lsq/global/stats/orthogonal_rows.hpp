@@ -31,8 +31,6 @@ struct OrthogonalRows {
       scal(u.row(i), unit, n);
     }
   }
-
-  [[nodiscard]] bool kept(Index i) const { return u(i, i) != 0; }
 };
 
 /// What `least` is for rows of the inverse root, which only constraints make dependent.
